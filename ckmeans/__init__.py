@@ -1,0 +1,7 @@
+"""k-means that finds k by itself, and a very fast exact k-means for CPUs."""
+
+from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
+from ._threads import build_info
+
+__version__ = "0.1.0"
+__all__ = ["FewDistinctRowsWarning", "Iteration", "KMeans", "build_info"]

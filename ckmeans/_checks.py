@@ -1,0 +1,223 @@
+"""Every check of what users pass in. Each returns the form that the engine takes."""
+
+import math
+import mmap
+import sys
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ._threads import default_threads
+from ._types import Doubles, Floats
+
+MAX_CLUSTERS = 1 << 20  # the filters keep a centre's number in the low bits of a float32
+WEIGHT_RANGE = 1e-100, 1e100  # of the largest weight, so that weighted squares fit in float64
+MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
+SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
+CELLS_PER_SLICE = 1 << 22
+FLOATS = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def is_sparse(X: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def check_matrix(X: Any, name: str = "X") -> Floats:
+    """X as an aligned float32 or float64 matrix in C order, copied only if it is not one.
+
+    The cells are not looked at: the engine meets any NaN on its way, and `raise_bad_cell` then says where.
+    """
+    if type(X) is not np.ndarray:
+        X = _as_array(X, name)
+    if X.ndim != 2:
+        hint = "; Reshape your data with reshape(-1, 1) for one column, or reshape(1, -1) for one row" * (X.ndim < 2)
+        raise ValueError(f"{name} must be a table of rows and columns, but has {X.ndim} dimension(s){hint}")
+    if not X.size:
+        what = "sample(s)" if X.shape[1] else "feature(s)"
+        raise ValueError(f"{name} has 0 {what} (shape={X.shape}) while a minimum of 1 is required.")
+    flags = X.flags
+    if X.dtype in FLOATS and flags.c_contiguous and flags.aligned:
+        return X  # type: ignore[no-any-return]
+    return _as_floats(X, name, np.float32 if X.dtype.kind == "f" and X.itemsize <= 4 else np.float64)
+
+
+def _as_array(X: Any, name: str) -> np.ndarray:
+    if is_sparse(X):
+        raise TypeError(f"{name} is sparse, which only KMeans and MiniBatchKMeans take; use those, or {name}.toarray()")
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked cells, the first at {_place(np.argwhere(X.mask)[0])}; drop or fill them")
+    try:
+        return np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of cells in every row") from error
+
+
+def _as_floats(values: np.ndarray, name: str, dtype: type) -> Floats:
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers")
+    if values.dtype.kind in "mMV":
+        raise ValueError(f"{name} holds {values.dtype} values; turn them into numbers first")
+    try:
+        return np.array(values, dtype, order="C")
+    except (TypeError, ValueError) as error:
+        for place, cell in np.ndenumerate(values):
+            try:
+                float(cell)
+            except (TypeError, ValueError):
+                kind = TypeError if isinstance(cell, dict | list | set | tuple) else ValueError
+                shown = cell.item() if isinstance(cell, np.generic) else cell
+                raise kind(f"{name} has {shown!r:.60} at {_place(place)}, which is not a number ({error})") from None
+        raise
+
+
+def _place(index: Any) -> str:
+    return ", ".join(f"{axis} {int(at)}" for axis, at in zip(("row", "column"), index, strict=False))
+
+
+def check_finite(values: Floats, name: str = "X") -> None:
+    step = max(1, CELLS_PER_SLICE * len(values) // values.size)
+    for start in range(0, len(values), step):
+        finite = np.isfinite(values[start : start + step])
+        if not finite.all():
+            place = np.argwhere(~finite)[0]
+            place[0] += start
+            what = "NaN" if np.isnan(values[tuple(place)]) else "infinity"
+            raise ValueError(f"{name} contains {what} at {_place(place)} (counting from 0); drop or fill it") from None
+
+
+def raise_bad_cell(X: Floats) -> NoReturn:
+    """Follow the engine's NotFiniteError with an error that names the cell."""
+    check_finite(X)
+    raise ValueError("X changed while it was being read, or its centres are not finite")
+
+
+def check_weights(sample_weight: Any, n: int) -> Doubles | None:
+    if sample_weight is None:
+        return None
+    weights: Any = _as_floats(_as_array(sample_weight, "sample_weight"), "sample_weight", np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n} rows")
+    check_finite(weights, "sample_weight")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight is negative at row {np.argmax(weights < 0)} (counting from 0)")
+    if weights.max() == 0:
+        raise ValueError("sample_weight is zero for every row; at least one weight must be above zero")
+    if not WEIGHT_RANGE[0] <= weights.max() <= WEIGHT_RANGE[1]:
+        raise ValueError(f"the largest sample_weight must lie in {WEIGHT_RANGE}, but is {weights.max():g}; rescale it")
+    return weights  # type: ignore[no-any-return]
+
+
+def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> int:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    if not least <= value <= most:
+        raise ValueError(f"{name} must be at {f'least {least}' if value < least else f'most {most}'}, not {value}")
+    return int(value)
+
+
+def check_amount(value: Any, name: str) -> float:
+    """A finite number that is not negative."""
+    if not (type(value) is float or isinstance(value, Real)) or not 0 <= value < math.inf:
+        raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def check_n_clusters(n_clusters: Any, n: int) -> int:
+    k = check_count(n_clusters, "n_clusters", most=MAX_CLUSTERS)
+    if k > n:
+        raise ValueError(f"n_clusters={k} is more than the rows of X: n_samples={n} should be >= n_clusters={k}")
+    return k
+
+
+def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "init") -> Doubles:
+    """Centres as float64, with values that `dtype` can hold."""
+    centers = check_matrix(centers.toarray() if is_sparse(centers) else centers, name)
+    if centers.shape != (k, d):
+        raise ValueError(f"{name} has shape {centers.shape}, but {k} centres of {d} columns are needed")
+    if not abs(centers).max() <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
+        check_finite(centers, name)
+        raise ValueError(f"{name} has values too large for X's float32")
+    return centers.astype(np.float64, copy=False)  # type: ignore[no-any-return]
+
+
+def check_seed(random_state: Any) -> int:
+    """64 bits from a number, from a NumPy generator, or for None from NumPy's global state."""
+    if isinstance(random_state, int | np.integer):
+        return check_count(random_state, "random_state", 0, (1 << 64) - 1)
+    if random_state is None:
+        random_state = np.random
+    elif not isinstance(random_state, np.random.RandomState | np.random.Generator):
+        raise ValueError(f"random_state must be a whole number, a NumPy generator or None, not {random_state!r}")
+    return int.from_bytes(random_state.bytes(8), "little")
+
+
+def check_threads(n_threads: Any, work: float = math.inf) -> int:
+    """The threads for a job of `work` cells times centres. 0 stands for the default as it was at import."""
+    if n_threads is None or n_threads == -1:
+        return default_threads() if work > SMALL_JOB else 0
+    return min(check_count(n_threads, "n_threads"), 1 << 16)
+
+
+def memory_budget(X: np.ndarray) -> float:
+    """The bytes that the engine may spend on speed, beyond its own limit of one copy of X."""
+    owner: Any = X
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return MAPPED_BUDGET if isinstance(owner, mmap.mmap) else math.inf
+
+
+def unit_rows(X: Floats, name: str = "X") -> Floats:
+    """A copy of X with each row at length 1, for the cosine metric."""
+    with np.errstate(all="ignore"):
+        squares = np.einsum("ij,ij->i", X, X)
+        unit: Floats = X / np.sqrt(squares)[:, None]
+    limits = np.finfo(X.dtype)
+    odd = np.flatnonzero(~((squares > limits.tiny / limits.eps) & (squares < math.inf)))
+    if len(odd):
+        check_finite(X, name)
+        largest = abs(X[odd]).max(axis=1, keepdims=True)
+        if not largest.all():
+            raise ValueError(
+                f"{name} is all zeros at row {odd[largest.argmin()]} (counting from 0), "
+                "which has no direction for metric='cosine'; drop such rows"
+            )
+        unit[odd] = unit_rows(X[odd] / largest)
+    return unit
+
+
+def column_names(X: Any) -> np.ndarray | None:
+    """A DataFrame's column names, if they are text."""
+    if not hasattr(X, "columns"):
+        return None
+    names = list(getattr(X, "column_names", None) or X.columns) if not hasattr(X, "iloc") else list(X.columns)
+    text = sum(isinstance(name, str) for name in names)
+    if 0 < text < len(names):
+        raise TypeError("X has some column names that are text and some that are not; use X.columns.astype(str)")
+    return np.array(names, object) if text else None
+
+
+def check_same_columns(fitted: np.ndarray, given: np.ndarray) -> None:
+    """The wording is that which scikit-learn's users and checks know."""
+    if len(fitted) == len(given) and (fitted == given).all():
+        return
+    message = "The feature names should match those that were passed during fit.\n"
+    unseen, missing = sorted(set(given) - set(fitted)), sorted(set(fitted) - set(given))
+    for title, names in (("unseen at fit time", unseen), ("seen at fit time, yet now missing", missing)):
+        if names:
+            message += f"Feature names {title}:\n" + "".join(f"- {name}\n" for name in names[:5])
+            message += "- ...\n" * (len(names) > 5)
+    if not unseen and not missing:
+        moved = [(now, then) for now, then in zip(given, fitted, strict=False) if now != then]
+        message += "Feature names must be in the same order as they were in fit.\n"
+        message += "".join(f"- {now} stands where {then} stood\n" for now, then in moved[:5])
+    raise ValueError(message)

@@ -1,0 +1,1 @@
+"""The native engine: threads, vector kernels, pruning and seeding. See docs/architecture.md."""

@@ -1,0 +1,193 @@
+# A prepared block of rows: picks the path from the shape, and owns the labels, bounds and running sums.
+
+cdef enum Path:
+    DIRECT  # exact distances to every centre
+    BOXES
+    GROUPS
+
+cdef enum:
+    LEAST_FILTERED_ROWS = 6  # fewer do not repay coding the centres
+    MOST_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
+    ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
+
+
+cdef struct Block:
+    void* arena
+    Path path
+    Judge judge
+    Frame frame
+    Labels labels
+    Boxes boxes
+    Groups groups
+    Sums sums
+    double* squares  # k for each worker
+    const int32_t* out_rank  # this and the rest are the arguments and results of the pass under way
+    int32_t* out
+    int64_t* farthest_at
+
+
+cdef bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether boxes drop enough centres to repay the sort. A leaf's box spans more centres with each column."""
+    if n >= <int64_t>1 << 32 or n < 16 * LEAF or d > 5:
+        return False
+    return k * (d + 2) >= (900 if once else 100)
+
+
+cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
+    """With `out`, for one assignment into it."""
+    cdef void** arena = &block.arena
+    cdef int64_t c, n = rows.n, d = rows.d
+    cdef int32_t* everyone = <int32_t*>take(team, arena, 4 * (k + LANES))
+    block.frame = choose_frame(team, arena, &rows)
+    block.squares = <double*>take(team, arena, 8 * padded(k, 8) * team.threads)
+    block.labels.out = out
+    if out == NULL:
+        block.labels.now = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
+        block.labels.before = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
+        block.labels.moved = <uint64_t*>take(team, arena, 8 * parts(n, LEAF))
+        budget -= 8.0 * n
+    if failed(team):
+        return
+    for c in range(k + LANES):
+        everyone[c] = <int32_t>c
+    block.judge = Judge(team, rows, k, NULL, everyone, everyone, 0)
+
+    cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
+    if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
+        block.path = DIRECT
+    elif prune or d <= 4 or (d <= MOST_BOX_COLUMNS and k <= 16):
+        block.path = BOXES
+        if prune:
+            block.judge.rows.index = curve_order(team, arena, &rows)
+        block.boxes.judge, block.boxes.labels, block.boxes.frame = &block.judge, &block.labels, &block.frame
+        open_boxes(&block.boxes, arena, prune, out == NULL and budget >= 4.0 * n * d)
+    else:
+        block.path = GROUPS
+        block.groups.judge, block.groups.labels = &block.judge, &block.labels
+        open_groups(&block.groups, arena, &block.frame, budget if out == NULL else 0)
+
+
+cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
+    cdef Block* block = <Block*>job
+    cdef Judge* judge = &block.judge
+    cdef double* squares = block.squares + worker * padded(judge.k, 8)
+    cdef int32_t fresh[LEAF]
+    cdef int64_t i
+    cdef double unit
+    memset(fresh, 0, sizeof(fresh))
+    for i in range(min(<int64_t>LEAF, judge.rows.n - leaf * LEAF)):
+        fresh[i] = <int32_t>settle(judge, leaf * LEAF + i, judge.everyone, judge.k, squares, &unit)
+    commit(&block.labels, &judge.rows, leaf * LEAF, fresh)
+
+
+cdef void assign_block(Block* block, const double* centers, const int32_t* rank) noexcept nogil:
+    cdef Judge* judge = &block.judge
+    if failed(judge.team):
+        return
+    judge.centers, judge.rank, judge.tied = centers, rank, 0
+    if block.path == BOXES:
+        assign_by_boxes(&block.boxes)
+    elif block.path == GROUPS:
+        assign_by_groups(&block.groups)
+    else:
+        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), 0.1 * judge.rows.n * judge.k * judge.rows.d)
+
+
+cdef void assign_once(Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out) noexcept nogil:
+    cdef Block block
+    block.arena = NULL
+    open_block(&block, team, rows, k, budget, out)
+    if not failed(team):
+        assign_block(&block, centers, block.judge.everyone)
+    release(&block.arena)
+
+
+cdef void step_block(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
+    cdef Block* block = <Block*>source.state
+    if failed(source.team):
+        return
+    assign_block(block, centers, rank)
+    if not failed(source.team):
+        update_sums(&block.sums)
+        source.summary.tied = block.judge.tied
+
+
+cdef void restart_block(Source* source) noexcept nogil:
+    cdef Block* block = <Block*>source.state
+    block.groups.grouped = block.groups.bounded = block.sums.started = False
+
+
+cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Block* block = <Block*>job
+    cdef const Rows* rows = &block.judge.rows
+    cdef double* distances = block.squares + worker * padded(block.judge.k, 8)
+    cdef int64_t* places = block.farthest_at + worker * block.judge.k
+    cdef int64_t i, c, span = max(1, ROWS_PER_TASK * 16 // (rows.d + 15))
+    cdef double distance
+    for i in range(task * span, min(rows.n, (task + 1) * span)):
+        if i + 8 < rows.n and rows.index != NULL:
+            fetch_row(rows, i + 8)
+        c = block.labels.now[i]
+        distance = distance_to(row_at(rows, i), rows.single, block.judge.centers + c * rows.d, rows.d)
+        if distance > distances[c] and weight_at(rows, i) > 0:  # a worker meets its rows in order
+            distances[c], places[c] = distance, i
+
+
+cdef void farthest_in_block(Source* source, double* out, double* distances) noexcept nogil:
+    cdef Block* block = <Block*>source.state
+    cdef const Rows* rows = &block.judge.rows
+    cdef Team* team = source.team
+    cdef void* arena = NULL
+    cdef int64_t c, worker, at, k = source.k
+    cdef double distance
+    block.farthest_at = <int64_t*>take(team, &arena, 8 * k * team.threads)
+    memset(block.squares, 0, 8 * padded(k, 8) * team.threads)
+    run(team, farthest_task, block, parts(rows.n, max(1, ROWS_PER_TASK * 16 // (rows.d + 15))), rows.n * (4 + 0.3 * rows.d))
+    for c in range(0 if failed(team) else k):
+        distances[c], at = 0, -1
+        for worker in range(team.threads):
+            distance = block.squares[worker * padded(k, 8) + c]
+            if distance > distances[c] or (distance == distances[c] > 0 and block.farthest_at[worker * k + c] < at):
+                distances[c], at = distance, block.farthest_at[worker * k + c]
+        if at >= 0:
+            copy_row(rows, at, out + c * rows.d)
+    release(&arena)
+
+
+cdef void export_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Block* block = <Block*>job
+    cdef Rows rows = block.judge.rows
+    cdef const int32_t* labels = block.labels.now
+    cdef const int32_t* rank = block.out_rank
+    cdef int32_t* out = block.out
+    cdef int64_t i
+    for i in range(task * ROWS_PER_TASK, min(rows.n, (task + 1) * ROWS_PER_TASK)):
+        out[origin_of(&rows, i)] = rank[labels[i]]
+
+
+cdef void labels_of_block(Source* source, const int32_t* rank, int32_t* out) noexcept nogil:
+    cdef Block* block = <Block*>source.state
+    block.out_rank, block.out = rank, out
+    run(source.team, export_task, block, parts(block.judge.rows.n, ROWS_PER_TASK), block.judge.rows.n)
+
+
+cdef void prepare_block(Team* team, Rows rows, int64_t k, double budget, Source* source) noexcept nogil:
+    cdef void* arena = NULL
+    cdef Block* block = <Block*>take(team, &arena, sizeof(Block))
+    source.state, source.team, source.k, source.d, source.single = block, team, k, rows.d, rows.single
+    source.step, source.farthest = step_block, farthest_in_block
+    source.labels, source.restart = labels_of_block, restart_block
+    if block == NULL:
+        return
+    block.arena = arena
+    open_block(block, team, rows, k, budget, NULL)
+    if not failed(team):
+        block.sums.judge, block.sums.labels, block.sums.frame = &block.judge, &block.labels, &block.frame
+        block.sums.summary = &source.summary
+        open_sums(&block.sums, &block.arena)
+
+
+cdef void dispose_block(Source* source) noexcept nogil:
+    cdef void* arena = (<Block*>source.state).arena if source.state != NULL else NULL
+    release(&arena)
+    source.state = NULL

@@ -1,0 +1,190 @@
+"""Order rows of a few columns along Morton's Z curve, so that runs of rows lie in small boxes.
+
+An item is a 32-bit key over a 32-bit row number. Items are dealt into buckets by the key's leading bits,
+and each bucket again, only until buckets are small: the order within a few rows does not matter.
+"""
+
+from libc.math cimport INFINITY, isfinite
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from .pool cimport failed, release, run, take
+from .seam cimport cell_of, origin_of, parts, row_at
+
+
+cdef enum:
+    MAX_COLUMNS = 16
+    DIGIT_BITS = 10  # so that the buckets' write positions stay in the first-level cache
+    BUCKETS = 1 << DIGIT_BITS
+    SMALL_BUCKET = 32  # half a leaf
+    STRIPE_ROWS = 1 << 15
+    SAMPLE = 1024  # rows that set the grid's extent
+    TRIMMED = 8  # of which so many at each end of a column may lie outside it
+
+
+cdef struct Sort:
+    const Rows* rows
+    double low[MAX_COLUMNS]
+    double cells_per_unit
+    double last_cell
+    int key_bits
+    uint32_t spread[256]  # a byte's bits, d places apart
+    uint64_t* items
+    uint64_t* spare
+    uint32_t* places  # for each stripe and bucket: a count, then where its next item goes
+    uint32_t starts[BUCKETS + 1]
+
+
+cdef inline void keep_least(double* least, double value) noexcept nogil:
+    cdef int at = TRIMMED - 1
+    if value < least[at]:
+        while at > 0 and value < least[at - 1]:
+            least[at] = least[at - 1]
+            at -= 1
+        least[at] = value
+
+
+cdef void lay_grid(Sort* sort) noexcept nogil:
+    """Square cells over the rows' extent, less outliers, which go to the outermost cells."""
+    cdef const Rows* rows = sort.rows
+    cdef double least[TRIMMED]
+    cdef double most[TRIMMED]
+    cdef double value, margin, extent = 0
+    cdef int64_t i, j, count = min(rows.n // 8 + 1, <int64_t>SAMPLE)
+    for j in range(rows.d):
+        for i in range(TRIMMED):
+            least[i] = most[i] = INFINITY
+        for i in range(count):
+            value = cell_of(rows, row_at(rows, i * rows.n // count), j)
+            keep_least(least, value)
+            keep_least(most, -value)
+        margin = -most[TRIMMED - 1] - least[TRIMMED - 1]
+        sort.low[j] = max(least[0], least[TRIMMED - 1] - margin)
+        extent = max(extent, min(-most[0], -most[TRIMMED - 1] + margin) - sort.low[j])
+    cdef int bits = <int>min(16, 32 // rows.d)
+    sort.key_bits = bits * <int>rows.d
+    sort.last_cell = (1 << bits) - 1
+    sort.cells_per_unit = sort.last_cell / extent if extent > 0 and isfinite(extent) else 0
+    for i in range(256):
+        sort.spread[i] = 0
+        for j in range(min(8, bits)):
+            sort.spread[i] |= <uint32_t>((i >> j) & 1) << (j * rows.d)
+
+
+cdef inline uint64_t key_of(const Sort* sort, const Rows* rows, const void* row) noexcept nogil:
+    cdef uint64_t key = 0
+    cdef uint32_t cell
+    cdef double place
+    cdef int64_t j
+    for j in range(rows.d):
+        place = (cell_of(rows, row, j) - sort.low[j]) * sort.cells_per_unit
+        place = place if place > 0 else 0  # NaN too
+        cell = <uint32_t>(place if place < sort.last_cell else sort.last_cell)
+        key |= <uint64_t>sort.spread[cell & 255] << j
+        if rows.d < 4:
+            key |= <uint64_t>sort.spread[cell >> 8] << (j + 8 * rows.d)
+    return key << (64 - sort.key_bits)
+
+
+cdef void key_stripe(void* job, int64_t stripe, int worker) noexcept nogil:
+    cdef Sort* sort = <Sort*>job
+    cdef Rows rows = sort.rows[0]
+    cdef uint32_t* counts = sort.places + stripe * BUCKETS
+    cdef uint64_t* items = sort.spare
+    cdef int64_t i
+    memset(counts, 0, 4 * BUCKETS)
+    for i in range(stripe * STRIPE_ROWS, min(rows.n, (stripe + 1) * STRIPE_ROWS)):
+        items[i] = key_of(sort, &rows, row_at(&rows, i)) | <uint64_t>i
+        counts[items[i] >> (64 - DIGIT_BITS)] += 1
+
+
+cdef void deal_stripe(void* job, int64_t stripe, int worker) noexcept nogil:
+    cdef Sort* sort = <Sort*>job
+    cdef int64_t start = stripe * STRIPE_ROWS
+    deal(
+        sort.spare + start, min(sort.rows.n - start, <int64_t>STRIPE_ROWS), 64 - DIGIT_BITS, BUCKETS - 1,
+        sort.places + stripe * BUCKETS, sort.items,
+    )
+
+
+cdef inline void deal(
+    const uint64_t* items, int64_t count, int shift, uint64_t mask, uint32_t* places, uint64_t* out
+) noexcept nogil:
+    cdef int64_t i
+    cdef uint64_t item
+    cdef uint32_t place
+    for i in range(count):
+        item = items[i]
+        place = places[(item >> shift) & mask]
+        places[(item >> shift) & mask] = place + 1
+        out[place] = item
+
+
+cdef void refine(uint64_t* items, uint64_t* spare, int64_t count) noexcept nogil:
+    """Order a bucket by the leading bits in which its keys differ."""
+    cdef uint32_t places[BUCKETS]
+    cdef uint64_t differing = 0
+    cdef int64_t i
+    cdef int bits = 2, top = 64
+    for i in range(count):
+        differing |= items[i] ^ items[0]
+    if differing >> 32 == 0:
+        return
+    while differing >> (top - 1) == 0:
+        top -= 1
+    while bits < DIGIT_BITS and count >> bits > SMALL_BUCKET // 8:
+        bits += 1
+    bits = min(bits, top - 32)
+    cdef int shift = top - bits
+    cdef uint32_t buckets = 1 << bits, start = 0, size
+    memset(places, 0, 4 * buckets)
+    for i in range(count):
+        places[(items[i] >> shift) & (buckets - 1)] += 1
+    for i in range(buckets):
+        size = places[i]
+        places[i] = start
+        start += size
+    deal(items, count, shift, buckets - 1, places, spare)
+    memcpy(items, spare, 8 * count)
+    start = 0
+    for i in range(buckets):
+        if places[i] - start > SMALL_BUCKET:
+            refine(items + start, spare + start, places[i] - start)
+        start = places[i]
+
+
+cdef void finish_bucket(void* job, int64_t bucket, int worker) noexcept nogil:
+    cdef Sort* sort = <Sort*>job
+    cdef Rows rows = sort.rows[0]
+    cdef int64_t i, start = sort.starts[bucket], count = sort.starts[bucket + 1] - start
+    cdef uint64_t* items = sort.items + start
+    if count > SMALL_BUCKET:
+        refine(items, sort.spare + start, count)
+    for i in range(count):
+        items[i] = origin_of(&rows, <uint32_t>items[i])
+
+
+cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows) noexcept nogil:
+    """Return an index for `rows`, which must be under 2 ** 32 of at most 16 columns."""
+    cdef Sort sort
+    cdef void* temporary = NULL
+    cdef int64_t stripe, bucket, n = rows.n, stripes = parts(n, STRIPE_ROWS)
+    cdef uint32_t size, start = 0
+    sort.rows = rows
+    sort.items = <uint64_t*>take(team, arena, 8 * n)
+    sort.spare = <uint64_t*>take(team, &temporary, 8 * n)
+    sort.places = <uint32_t*>take(team, &temporary, 4 * stripes * BUCKETS)
+    lay_grid(&sort)
+    run(team, key_stripe, &sort, stripes, 3.0 * n)
+    if not failed(team):
+        for bucket in range(BUCKETS):
+            sort.starts[bucket] = start
+            for stripe in range(stripes):
+                size = sort.places[stripe * BUCKETS + bucket]
+                sort.places[stripe * BUCKETS + bucket] = start
+                start += size
+        sort.starts[BUCKETS] = start
+    run(team, deal_stripe, &sort, stripes, 2.0 * n)
+    run(team, finish_bucket, &sort, BUCKETS, 4.0 * n)
+    release(&temporary)
+    return <int64_t*>sort.items

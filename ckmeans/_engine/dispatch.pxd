@@ -1,0 +1,6 @@
+# The kernel in use.
+
+from .seam cimport Kernel
+
+
+cdef const Kernel* kernel() noexcept nogil

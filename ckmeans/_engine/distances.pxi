@@ -1,0 +1,150 @@
+# Distances from every row to every centre, by direct differences in the rows' own precision; and between centres.
+
+cdef enum:
+    DISTANCE_ROWS = 64  # that meet a vector of centres while it is in the cache
+
+
+cdef struct Distances:
+    Team* team
+    Rows rows
+    const double* centers
+    int64_t k
+    void* panels  # the centres as vectors x d x lanes
+    void* out
+
+
+cdef struct Squares:
+    # Whichever suits the rows.
+    vf floats
+    vd doubles
+
+
+cdef inline void distance_tile(const Distances* job, const real* panel, int64_t start, int64_t c, int vectors) noexcept nogil:
+    """Four rows from `start`, against one or two vectors of centres from c."""
+    cdef const real* row[4]
+    cdef real roots[16]
+    cdef real* out
+    cdef Squares totals[4][2]
+    cdef vf f_gap
+    cdef vd d_gap
+    cdef int64_t j, at, count, d = job.rows.d, lanes = LANES if real is float else 8
+    cdef int r, v
+    cdef unsigned safe
+    for r in range(4):
+        row[r] = <const real*>row_at(&job.rows, min(start + r, job.rows.n - 1))
+        for v in range(vectors):
+            totals[r][v].floats, totals[r][v].doubles = f_set(0), d_set(0)
+    for j in range(d):
+        for r in range(4):
+            for v in range(vectors):
+                if real is float:
+                    f_gap = f_sub(f_load(panel + (v * d + j) * LANES), f_set(row[r][j]))
+                    totals[r][v].floats = f_fma(f_gap, f_gap, totals[r][v].floats)
+                else:
+                    d_gap = d_sub(d_load(panel + (v * d + j) * 8), d_set(row[r][j]))
+                    totals[r][v].doubles = d_fma(d_gap, d_gap, totals[r][v].doubles)
+    for r in range(4):
+        for v in range(vectors):
+            at = c + v * lanes
+            count = min(lanes, job.k - at)
+            out = <real*>job.out + min(start + r, job.rows.n - 1) * job.k + at
+            if real is float:
+                safe = f_le(f_set(1e-30), totals[r][v].floats) & f_le(totals[r][v].floats, f_set(1e37))
+                f_store_some(out, f_sqrt(totals[r][v].floats), <int>count)
+            else:
+                safe = d_le(d_set(LEAST_SQUARE), totals[r][v].doubles) & d_le(totals[r][v].doubles, d_set(MOST_SQUARE))
+                d_store(out if count == 8 else &roots[0], d_sqrt(totals[r][v].doubles))
+                for j in range(count % 8):
+                    out[j] = roots[j]
+            if ~safe & ((1u << count) - 1):
+                mend_distances(job, row[r], at, ~safe & ((1u << count) - 1), out)
+
+
+cdef void mend_distances(const Distances* job, const real* row, int64_t c, unsigned lanes, real* out) noexcept nogil:
+    """Take again those whose squares overflowed or vanished."""
+    cdef int64_t j, lane, d = job.rows.d
+    cdef double distance
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        distance = distance_to(row, real is float, job.centers + (c + lane) * d, d)
+        out[lane] = <real>distance
+        for j in range(0 if isfinite(distance) else d):
+            if not isfinite(row[j]):
+                fail(job.team, NOT_FINITE)
+
+
+cdef inline void distance_rows(const Distances* job, const real* panels, int64_t task) noexcept nogil:
+    cdef int64_t c = 0, start, lanes = LANES if real is float else 8
+    cdef int vectors
+    while c < job.k:
+        vectors = 2 if c + lanes < job.k and (real is float or LANES == 16) else 1  # as registers allow
+        for start in range(task * DISTANCE_ROWS, min(job.rows.n, (task + 1) * DISTANCE_ROWS), 4):
+            if vectors == 2:
+                distance_tile(job, panels + c * job.rows.d, start, c, 2)
+            else:
+                distance_tile(job, panels + c * job.rows.d, start, c, 1)
+        c += vectors * lanes
+
+
+cdef void distance_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Distances distances = (<Distances*>job)[0]
+    cdef int64_t part, group = distance_parts_per_task(&distances)
+    for part in range(task * group, (task + 1) * group):
+        if distances.rows.single:
+            distance_rows(&distances, <const float*>distances.panels, part)
+        else:
+            distance_rows(&distances, <const double*>distances.panels, part)
+
+
+cdef inline int64_t distance_parts_per_task(const Distances* job) noexcept nogil:
+    return max(1, min(job.rows.n // (64 * DISTANCE_ROWS), 16384 // job.k))
+
+
+cdef void all_distances(Team* team, Rows rows, const double* centers, int64_t k, void* out) noexcept nogil:
+    cdef void* arena = NULL
+    cdef int64_t c, j, at, d = rows.d, lanes = LANES if rows.single else 8
+    cdef Distances job = Distances(team, rows, centers, k, take(team, &arena, 8 * padded(k, lanes) * d), out)
+    if not failed(team):
+        for c in range(padded(k, lanes)):
+            at = c // lanes * lanes * d + c % lanes
+            for j in range(d):
+                if rows.single:
+                    (<float*>job.panels)[at + j * lanes] = <float>centers[min(c, k - 1) * d + j]
+                else:
+                    (<double*>job.panels)[at + j * lanes] = centers[min(c, k - 1) * d + j]
+    run(
+        team, distance_task, &job, parts(rows.n, DISTANCE_ROWS * distance_parts_per_task(&job)),
+        0.3 * rows.n * parts(k, lanes) * (d + 8),
+    )
+    release(&arena)
+
+
+cdef struct Partners:
+    const Source* source
+    double shrink
+    double grow
+    int32_t* partner
+    double* cost
+
+
+cdef void partner_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Partners* partners = <Partners*>job
+    cdef const Summary* summary = &partners.source.summary
+    cdef int64_t a, b, k = partners.source.k, d = partners.source.d, first = 8 * task, stop = min(k, first + 8)
+    cdef double cost
+    for a in range(first, stop):
+        partners.cost[a], partners.partner[a] = INFINITY, <int32_t>a
+    for b in range(k):
+        for a in range(first, stop):
+            cost = squared_to(summary.means + a * d, False, summary.means + b * d, d, partners.shrink, partners.grow)
+            cost *= summary.weights[a] * summary.weights[b]
+            if cost < partners.cost[a] * (summary.weights[a] + summary.weights[b]) and a != b:
+                partners.cost[a], partners.partner[a] = cost / (summary.weights[a] + summary.weights[b]), <int32_t>b
+
+
+cdef void find_partners(Source* source, int32_t* partner, double* cost) noexcept nogil:
+    """By Ward's criterion."""
+    cdef double scale = ldexp(1, -source.summary.exponent // 2)
+    cdef Partners job = Partners(source, min(1.0, scale), max(1.0, scale), partner, cost)
+    run(source.team, partner_task, &job, parts(source.k, 8), source.k * source.k * (2 + 0.05 * source.d))

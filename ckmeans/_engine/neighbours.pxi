@@ -1,0 +1,61 @@
+# Putting centres that lie near each other into the same group.
+
+cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t count, double* axis) noexcept nogil:
+    """Project the centres on `axis`, and turn it towards their main direction: a step of power iteration."""
+    cdef double* mean = axis + d
+    cdef double* turned = axis + 2 * d
+    cdef const double* center
+    cdef double largest = 0
+    cdef vd total
+    cdef int64_t i, j
+    memset(turned, 0, 8 * d)
+    for i in range(count):
+        center, total = centers + items[i].cluster * d, d_set(0)
+        for j in range(0, d, 8):
+            total = d_fma(difference(center + j, mean + j, d - j, 1, 1), load8(axis + j, d - j), total)
+        items[i].key = d_sum(total)
+        if not isfinite(items[i].key):
+            items[i].key = 0
+        for j in range(d):
+            turned[j] += items[i].key * (center[j] - mean[j])
+    for j in range(d):
+        largest = max(largest, fabs(turned[j]))
+    for j in range(d):
+        axis[j] = turned[j] / largest
+
+
+cdef void halve(const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis) noexcept nogil:
+    cdef double* mean = axis + d
+    cdef int64_t i, j, half = parts(count, size) // 2 * size
+    if count <= size:
+        return
+    memset(mean, 0, 8 * d)
+    for i in range(count):
+        for j in range(d):
+            mean[j] += centers[items[i].cluster * d + j] * (1.0 / count)
+    for j in range(d):
+        axis[j] = centers[items[0].cluster * d + j] - mean[j]
+    for i in range(2):
+        place_along(centers, d, items, count, axis)
+    sort_keyed(items, count)
+    halve(centers, d, items, half, size, axis)
+    halve(centers, d, items + half, count - half, size, axis)
+
+
+cdef void gather_neighbours(
+    Team* team, const double* centers, int64_t d, int32_t* order, int64_t k, int64_t size
+) noexcept nogil:
+    """Reorder `order` so that each run of `size` is compact. Only speed depends on how well."""
+    cdef void* arena = NULL
+    cdef int64_t i
+    if k <= size:
+        return
+    cdef Keyed* items = <Keyed*>take(team, &arena, k * sizeof(Keyed))
+    cdef double* axis = <double*>take(team, &arena, 24 * d)
+    if not failed(team):
+        for i in range(k):
+            items[i] = keyed(0, order[i])
+        halve(centers, d, items, k, size, axis)
+        for i in range(k):
+            order[i] = items[i].cluster
+    release(&arena)

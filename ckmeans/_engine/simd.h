@@ -1,0 +1,290 @@
+/* Vector instructions under one set of names, chosen by a CKMEANS_* macro. No algorithms.
+ *
+ * vf and vi hold LANES floats and int32s. vd always holds 8 doubles, so that float64 sums round alike everywhere.
+ * A mask is an unsigned with a bit for each lane. The *_some loads read n < lanes values and zero the rest.
+ * i_evens and i_odds take every other lane of a, then of b.
+ * i_dot adds to each lane the dot product of its four bytes (stored plus BYTE_BIAS) with four signed bytes.
+ * BYTE_SPEEDUP is about how many times faster that is than four f_fma; TILE_ROWS by two vectors fit in registers.
+ */
+#ifndef CKMEANS_SIMD_H
+#define CKMEANS_SIMD_H
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define OP static __forceinline
+OP int lowest_bit(uint64_t m) { unsigned long i; _BitScanForward64(&i, m); return (int)i; }
+#ifdef _M_X64
+OP void prefetch(const void *p) { _mm_prefetch((const char *)p, _MM_HINT_T0); }
+#else
+OP void prefetch(const void *p) { __prefetch(p); }
+#endif
+#else
+#define OP static inline __attribute__((always_inline, unused))
+OP int lowest_bit(uint64_t m) { return __builtin_ctzll(m); }
+OP void prefetch(const void *p) { __builtin_prefetch(p); }
+#endif
+
+#if defined(CKMEANS_AVX512)
+#include <immintrin.h>
+#define LANES 16
+#define TILE_ROWS 8
+#define BYTE_BIAS 128
+#define BYTE_SPEEDUP 4
+typedef __m512 vf;
+typedef __m512i vi;
+typedef __m512d vd;
+#define FIRST(n) ((1u << (n)) - 1)
+OP vf f_set(float a) { return _mm512_set1_ps(a); }
+OP vf f_load(const float *p) { return _mm512_loadu_ps(p); }
+OP vf f_load_some(const float *p, int n) { return _mm512_maskz_loadu_ps((__mmask16)FIRST(n), p); }
+OP void f_store(float *p, vf a) { _mm512_storeu_ps(p, a); }
+OP void f_store_some(float *p, vf a, int n) { _mm512_mask_storeu_ps(p, (__mmask16)FIRST(n), a); }
+OP vf f_gather(const float *p, vi i) { return _mm512_i32gather_ps(i, p, 4); }
+OP vf f_add(vf a, vf b) { return _mm512_add_ps(a, b); }
+OP vf f_sub(vf a, vf b) { return _mm512_sub_ps(a, b); }
+OP vf f_mul(vf a, vf b) { return _mm512_mul_ps(a, b); }
+OP vf f_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
+OP vf f_min(vf a, vf b) { return _mm512_min_ps(a, b); }
+OP vf f_max(vf a, vf b) { return _mm512_max_ps(a, b); }
+OP vf f_abs(vf a) { return _mm512_abs_ps(a); }
+OP vf f_sqrt(vf a) { return _mm512_sqrt_ps(a); }
+OP unsigned f_le(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+OP float f_sum(vf a) { return _mm512_reduce_add_ps(a); }
+OP float f_least(vf a) { return _mm512_reduce_min_ps(a); }
+OP float f_most(vf a) { return _mm512_reduce_max_ps(a); }
+OP vi f_bits(vf a) { return _mm512_castps_si512(a); }
+OP vf f_of_bits(vi a) { return _mm512_castsi512_ps(a); }
+OP vi f_round(vf a) { return _mm512_cvtps_epi32(a); }
+OP vf f_of_ints(vi a) { return _mm512_cvtepi32_ps(a); }
+OP vf f_of_doubles(const vd *a) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a[0])), _mm512_cvtpd_ps(a[1]), 1);
+}
+OP vi i_set(int32_t a) { return _mm512_set1_epi32(a); }
+OP vi i_load(const int32_t *p) { return _mm512_loadu_si512(p); }
+OP void i_store(int32_t *p, vi a) { _mm512_storeu_si512(p, a); }
+OP void i_store_bytes(int8_t *p, vi a) { _mm_storeu_si128((__m128i *)p, _mm512_cvtsepi32_epi8(a)); }
+OP vi i_add(vi a, vi b) { return _mm512_add_epi32(a, b); }
+OP vi i_and(vi a, vi b) { return _mm512_and_si512(a, b); }
+OP vi i_or(vi a, vi b) { return _mm512_or_si512(a, b); }
+OP vi i_min(vi a, vi b) { return _mm512_min_epi32(a, b); }
+OP vi i_max(vi a, vi b) { return _mm512_max_epi32(a, b); }
+OP unsigned i_eq(vi a, vi b) { return _mm512_cmpeq_epi32_mask(a, b); }
+OP unsigned i_lt(vi a, vi b) { return _mm512_cmplt_epi32_mask(a, b); }
+OP vi i_where(unsigned m, vi a, vi b) { return _mm512_mask_blend_epi32((__mmask16)m, b, a); }
+OP vi i_permute(vi a, vi i) { return _mm512_permutexvar_epi32(i, a); }
+OP vi i_evens(vi a, vi b) {
+    return _mm512_permutex2var_epi32(a, _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30), b);
+}
+OP vi i_odds(vi a, vi b) {
+    return _mm512_permutex2var_epi32(a, _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31), b);
+}
+/* Store the masked lanes side by side and count them. May write a whole vector. */
+OP int i_store_masked(int32_t *p, unsigned m, vi a) {
+    _mm512_storeu_si512(p, _mm512_maskz_compress_epi32((__mmask16)m, a));
+    return _mm_popcnt_u32(m);
+}
+OP vi i_dot(vi sum, vi stored, vi bytes) {
+#if defined(__GNUC__) && !defined(__clang__) /* GCC copies the accumulator around the intrinsic */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(stored), "v"(bytes));
+    return sum;
+#else
+    return _mm512_dpbusd_epi32(sum, stored, bytes);
+#endif
+}
+OP vd d_set(double a) { return _mm512_set1_pd(a); }
+OP vd d_load(const double *p) { return _mm512_loadu_pd(p); }
+OP vd d_load_some(const double *p, int n) { return _mm512_maskz_loadu_pd((__mmask8)FIRST(n), p); }
+OP vd d_widen(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
+OP vd d_widen_some(const float *p, int n) { return _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)FIRST(n), p)); }
+OP void d_store(double *p, vd a) { _mm512_storeu_pd(p, a); }
+OP vd d_add(vd a, vd b) { return _mm512_add_pd(a, b); }
+OP vd d_sub(vd a, vd b) { return _mm512_sub_pd(a, b); }
+OP vd d_mul(vd a, vd b) { return _mm512_mul_pd(a, b); }
+OP vd d_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
+OP vd d_sqrt(vd a) { return _mm512_sqrt_pd(a); }
+OP unsigned d_le(vd a, vd b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+OP double d_sum(vd a) { /* ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)) */
+    a = _mm512_add_pd(a, _mm512_permute_pd(a, 0x55));
+    a = _mm512_add_pd(a, _mm512_permutex_pd(a, 0x4e));
+    return _mm_cvtsd_f64(_mm_add_sd(_mm512_castpd512_pd128(a), _mm512_extractf64x2_pd(a, 2)));
+}
+
+#elif defined(CKMEANS_AVX2)
+#include <immintrin.h>
+#define LANES 8
+#define TILE_ROWS 4
+#define BYTE_BIAS 0
+#define BYTE_SPEEDUP 2
+typedef __m256 vf;
+typedef __m256i vi;
+typedef struct { __m256d lo, hi; } vd;
+OP vi first_ints(int n) { return _mm256_cmpgt_epi32(_mm256_set1_epi32(n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)); }
+OP vi first_longs(int n) { return _mm256_cmpgt_epi64(_mm256_set1_epi64x(n), _mm256_setr_epi64x(0, 1, 2, 3)); }
+#define ACROSS(op, a) \
+    a = op(a, _mm256_permute2f128_ps(a, a, 1)); \
+    a = op(a, _mm256_permute_ps(a, 0x4e)); \
+    return _mm256_cvtss_f32(op(a, _mm256_permute_ps(a, 0xb1)))
+OP vf f_set(float a) { return _mm256_set1_ps(a); }
+OP vf f_load(const float *p) { return _mm256_loadu_ps(p); }
+OP vf f_load_some(const float *p, int n) { return _mm256_maskload_ps(p, first_ints(n)); }
+OP void f_store(float *p, vf a) { _mm256_storeu_ps(p, a); }
+OP void f_store_some(float *p, vf a, int n) { _mm256_maskstore_ps(p, first_ints(n), a); }
+OP vf f_gather(const float *p, vi i) { return _mm256_i32gather_ps(p, i, 4); }
+OP vf f_add(vf a, vf b) { return _mm256_add_ps(a, b); }
+OP vf f_sub(vf a, vf b) { return _mm256_sub_ps(a, b); }
+OP vf f_mul(vf a, vf b) { return _mm256_mul_ps(a, b); }
+OP vf f_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+OP vf f_min(vf a, vf b) { return _mm256_min_ps(a, b); }
+OP vf f_max(vf a, vf b) { return _mm256_max_ps(a, b); }
+OP vf f_abs(vf a) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0f), a); }
+OP vf f_sqrt(vf a) { return _mm256_sqrt_ps(a); }
+OP unsigned f_le(vf a, vf b) { return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)); }
+OP float f_sum(vf a) { ACROSS(_mm256_add_ps, a); }
+OP float f_least(vf a) { ACROSS(_mm256_min_ps, a); }
+OP float f_most(vf a) { ACROSS(_mm256_max_ps, a); }
+OP vi f_bits(vf a) { return _mm256_castps_si256(a); }
+OP vf f_of_bits(vi a) { return _mm256_castsi256_ps(a); }
+OP vi f_round(vf a) { return _mm256_cvtps_epi32(a); }
+OP vf f_of_ints(vi a) { return _mm256_cvtepi32_ps(a); }
+OP vf f_of_doubles(const vd *a) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(a->lo)), _mm256_cvtpd_ps(a->hi), 1);
+}
+OP vi i_set(int32_t a) { return _mm256_set1_epi32(a); }
+OP vi i_load(const int32_t *p) { return _mm256_loadu_si256((const vi *)p); }
+OP void i_store(int32_t *p, vi a) { _mm256_storeu_si256((vi *)p, a); }
+OP void i_store_bytes(int8_t *p, vi a) {
+    __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
+    _mm_storel_epi64((__m128i *)p, _mm_packs_epi16(shorts, shorts));
+}
+OP vi i_add(vi a, vi b) { return _mm256_add_epi32(a, b); }
+OP vi i_and(vi a, vi b) { return _mm256_and_si256(a, b); }
+OP vi i_or(vi a, vi b) { return _mm256_or_si256(a, b); }
+OP vi i_min(vi a, vi b) { return _mm256_min_epi32(a, b); }
+OP vi i_max(vi a, vi b) { return _mm256_max_epi32(a, b); }
+OP unsigned i_eq(vi a, vi b) { return (unsigned)_mm256_movemask_ps(f_of_bits(_mm256_cmpeq_epi32(a, b))); }
+OP unsigned i_lt(vi a, vi b) { return (unsigned)_mm256_movemask_ps(f_of_bits(_mm256_cmpgt_epi32(b, a))); }
+OP vi i_where(unsigned m, vi a, vi b) {
+    vi signs = _mm256_sllv_epi32(i_set((int32_t)m), _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
+    return f_bits(_mm256_blendv_ps(f_of_bits(b), f_of_bits(a), f_of_bits(signs)));
+}
+OP vi i_permute(vi a, vi i) { return _mm256_permutevar8x32_epi32(a, i); }
+#define PICK(a, b, how) _mm256_permute4x64_epi64(f_bits(_mm256_shuffle_ps(f_of_bits(a), f_of_bits(b), how)), 0xd8)
+OP vi i_evens(vi a, vi b) { return PICK(a, b, 0x88); }
+OP vi i_odds(vi a, vi b) { return PICK(a, b, 0xdd); }
+OP vi i_dot(vi sum, vi stored, vi bytes) { /* no byte is -128, so a pair of products cannot saturate */
+    vi pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(stored), _mm256_sign_epi8(bytes, stored));
+    return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+OP vd d_of(__m256d lo, __m256d hi) { vd r; r.lo = lo; r.hi = hi; return r; }
+OP vd d_of_floats(vf a) {
+    return d_of(_mm256_cvtps_pd(_mm256_castps256_ps128(a)), _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1)));
+}
+OP vd d_set(double a) { return d_of(_mm256_set1_pd(a), _mm256_set1_pd(a)); }
+OP vd d_load(const double *p) { return d_of(_mm256_loadu_pd(p), _mm256_loadu_pd(p + 4)); }
+OP vd d_load_some(const double *p, int n) {
+    return d_of(_mm256_maskload_pd(p, first_longs(n)), _mm256_maskload_pd(p + 4, first_longs(n - 4)));
+}
+OP vd d_widen(const float *p) { return d_of(_mm256_cvtps_pd(_mm_loadu_ps(p)), _mm256_cvtps_pd(_mm_loadu_ps(p + 4))); }
+OP vd d_widen_some(const float *p, int n) { return d_of_floats(f_load_some(p, n)); }
+OP void d_store(double *p, vd a) { _mm256_storeu_pd(p, a.lo); _mm256_storeu_pd(p + 4, a.hi); }
+OP vd d_add(vd a, vd b) { return d_of(_mm256_add_pd(a.lo, b.lo), _mm256_add_pd(a.hi, b.hi)); }
+OP vd d_sub(vd a, vd b) { return d_of(_mm256_sub_pd(a.lo, b.lo), _mm256_sub_pd(a.hi, b.hi)); }
+OP vd d_mul(vd a, vd b) { return d_of(_mm256_mul_pd(a.lo, b.lo), _mm256_mul_pd(a.hi, b.hi)); }
+OP vd d_fma(vd a, vd b, vd c) { return d_of(_mm256_fmadd_pd(a.lo, b.lo, c.lo), _mm256_fmadd_pd(a.hi, b.hi, c.hi)); }
+OP vd d_sqrt(vd a) { return d_of(_mm256_sqrt_pd(a.lo), _mm256_sqrt_pd(a.hi)); }
+OP unsigned d_le(vd a, vd b) {
+    return (unsigned)(_mm256_movemask_pd(_mm256_cmp_pd(a.lo, b.lo, _CMP_LE_OQ)) |
+                      _mm256_movemask_pd(_mm256_cmp_pd(a.hi, b.hi, _CMP_LE_OQ)) << 4);
+}
+OP double d_sum(vd a) {
+    __m256d pairs = _mm256_hadd_pd(a.lo, a.hi);
+    __m128d fours = _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(fours, _mm_unpackhi_pd(fours, fours)));
+}
+
+#else /* plain C, in loops that compilers turn into whatever vectors the CPU is sure to have */
+#define LANES 4
+#define TILE_ROWS 4
+#define BYTE_BIAS 0
+#define BYTE_SPEEDUP 0
+typedef struct { float v[4]; } vf;
+typedef struct { int32_t v[4]; } vi;
+typedef struct { double v[8]; } vd;
+#define EACH(type, n, value) type r; int l; for (l = 0; l < n; l++) r.v[l] = value; return r
+#define MASK(n, test) unsigned m = 0; int l; for (l = 0; l < n; l++) m |= (unsigned)(test) << l; return m
+#define LEAST(a, b) ((a) < (b) ? (a) : (b))
+#define MOST(a, b) ((a) > (b) ? (a) : (b))
+OP vf f_set(float a) { EACH(vf, 4, a); }
+OP vf f_load(const float *p) { EACH(vf, 4, p[l]); }
+OP vf f_load_some(const float *p, int n) { EACH(vf, 4, l < n ? p[l] : 0); }
+OP void f_store(float *p, vf a) { memcpy(p, &a, sizeof a); }
+OP void f_store_some(float *p, vf a, int n) { memcpy(p, &a, (size_t)n * sizeof(float)); }
+OP vf f_gather(const float *p, vi i) { EACH(vf, 4, p[i.v[l]]); }
+OP vf f_add(vf a, vf b) { EACH(vf, 4, a.v[l] + b.v[l]); }
+OP vf f_sub(vf a, vf b) { EACH(vf, 4, a.v[l] - b.v[l]); }
+OP vf f_mul(vf a, vf b) { EACH(vf, 4, a.v[l] * b.v[l]); }
+OP vf f_fma(vf a, vf b, vf c) { EACH(vf, 4, a.v[l] * b.v[l] + c.v[l]); }
+OP vf f_min(vf a, vf b) { EACH(vf, 4, LEAST(a.v[l], b.v[l])); }
+OP vf f_max(vf a, vf b) { EACH(vf, 4, MOST(a.v[l], b.v[l])); }
+OP vf f_abs(vf a) { EACH(vf, 4, fabsf(a.v[l])); }
+OP vf f_sqrt(vf a) { EACH(vf, 4, sqrtf(a.v[l])); }
+OP unsigned f_le(vf a, vf b) { MASK(4, a.v[l] <= b.v[l]); }
+OP float f_sum(vf a) { return (a.v[0] + a.v[1]) + (a.v[2] + a.v[3]); }
+OP float f_least(vf a) { return LEAST(LEAST(a.v[0], a.v[1]), LEAST(a.v[2], a.v[3])); }
+OP float f_most(vf a) { return MOST(MOST(a.v[0], a.v[1]), MOST(a.v[2], a.v[3])); }
+OP vi f_bits(vf a) { vi r; memcpy(&r, &a, sizeof r); return r; }
+OP vf f_of_bits(vi a) { vf r; memcpy(&r, &a, sizeof r); return r; }
+OP vi f_round(vf a) { EACH(vi, 4, (int32_t)lrintf(a.v[l])); }
+OP vf f_of_ints(vi a) { EACH(vf, 4, (float)a.v[l]); }
+OP vf f_of_doubles(const vd *a) { EACH(vf, 4, (float)a->v[l]); }
+OP vi i_set(int32_t a) { EACH(vi, 4, a); }
+OP vi i_load(const int32_t *p) { vi r; memcpy(&r, p, sizeof r); return r; }
+OP void i_store(int32_t *p, vi a) { memcpy(p, &a, sizeof a); }
+OP void i_store_bytes(int8_t *p, vi a) { int l; for (l = 0; l < 4; l++) p[l] = (int8_t)a.v[l]; }
+OP vi i_add(vi a, vi b) { EACH(vi, 4, a.v[l] + b.v[l]); }
+OP vi i_and(vi a, vi b) { EACH(vi, 4, a.v[l] & b.v[l]); }
+OP vi i_or(vi a, vi b) { EACH(vi, 4, a.v[l] | b.v[l]); }
+OP vi i_min(vi a, vi b) { EACH(vi, 4, LEAST(a.v[l], b.v[l])); }
+OP vi i_max(vi a, vi b) { EACH(vi, 4, MOST(a.v[l], b.v[l])); }
+OP unsigned i_eq(vi a, vi b) { MASK(4, a.v[l] == b.v[l]); }
+OP unsigned i_lt(vi a, vi b) { MASK(4, a.v[l] < b.v[l]); }
+OP vi i_where(unsigned m, vi a, vi b) { EACH(vi, 4, m >> l & 1 ? a.v[l] : b.v[l]); }
+OP vi i_permute(vi a, vi i) { EACH(vi, 4, a.v[i.v[l] & 3]); }
+OP vi i_evens(vi a, vi b) { EACH(vi, 4, l < 2 ? a.v[2 * (l & 1)] : b.v[2 * (l & 1)]); }
+OP vi i_odds(vi a, vi b) { EACH(vi, 4, l < 2 ? a.v[2 * (l & 1) + 1] : b.v[2 * (l & 1) + 1]); }
+OP vi i_dot(vi sum, vi stored, vi bytes) {
+    int l;
+    for (l = 0; l < 16; l++) sum.v[l / 4] += ((const int8_t *)&stored)[l] * ((const int8_t *)&bytes)[l];
+    return sum;
+}
+OP vd d_set(double a) { EACH(vd, 8, a); }
+OP vd d_load(const double *p) { EACH(vd, 8, p[l]); }
+OP vd d_load_some(const double *p, int n) { EACH(vd, 8, l < n ? p[l] : 0); }
+OP vd d_widen(const float *p) { EACH(vd, 8, p[l]); }
+OP vd d_widen_some(const float *p, int n) { EACH(vd, 8, l < n ? p[l] : 0); }
+OP void d_store(double *p, vd a) { memcpy(p, &a, sizeof a); }
+OP vd d_add(vd a, vd b) { EACH(vd, 8, a.v[l] + b.v[l]); }
+OP vd d_sub(vd a, vd b) { EACH(vd, 8, a.v[l] - b.v[l]); }
+OP vd d_mul(vd a, vd b) { EACH(vd, 8, a.v[l] * b.v[l]); }
+OP vd d_fma(vd a, vd b, vd c) { EACH(vd, 8, a.v[l] * b.v[l] + c.v[l]); }
+OP vd d_sqrt(vd a) { EACH(vd, 8, sqrt(a.v[l])); }
+OP unsigned d_le(vd a, vd b) { MASK(8, a.v[l] <= b.v[l]); }
+OP double d_sum(vd a) { return ((a.v[0] + a.v[1]) + (a.v[2] + a.v[3])) + ((a.v[4] + a.v[5]) + (a.v[6] + a.v[7])); }
+#endif
+
+OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }
+
+#ifndef CKMEANS_AVX512
+OP int i_store_masked(int32_t *p, unsigned m, vi a) {
+    int32_t lanes[LANES];
+    int l, n = 0;
+    i_store(lanes, a);
+    for (l = 0; l < LANES; l++) { p[n] = lanes[l]; n += m >> l & 1; }
+    return n;
+}
+#endif
+
+#endif

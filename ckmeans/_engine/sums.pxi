@@ -1,0 +1,294 @@
+# Running sums for each cluster, from which come the means and the SSE. A step moves only the rows that changed label.
+#
+# Sums are taken about an anchor near the cluster, so offsets cost no digits. What has passed through a sum is kept
+# beside it, and a cluster is summed afresh once that dwarfs what is left. A stripe of rows has its own sums, filled
+# in row order, and stripes depend on the shape alone: the number of threads changes no bit.
+
+cdef enum:
+    MOST_STRIPES = 64
+    STRIPE_ROWS_PER_CLUSTER = 256  # adding up the stripes then costs little beside a pass over the rows
+    QUEUE = 128  # rows being fetched before they are added
+    MOST_REFRESHES = 24  # each gains 15 digits
+    # A cell is these doubles, then the weighted sum of (row - anchor), padded to 8.
+    SQUARES_IN = 0  # 8 lanes each
+    SQUARES_OUT = 8
+    WEIGHT_IN = 16
+    WEIGHT_OUT = 17
+    MEMBERS = 18
+    ARRIVALS = 19  # this and the next are since the last summary
+    CHANGES = 20
+    CELL_HEAD = 24
+
+cdef double MOST_WEAR = 2.0 ** 14  # what has passed through a sum, over what is left: costs 4 of its 16 digits
+
+
+cdef struct Sums:
+    Judge* judge
+    Labels* labels
+    const Frame* frame
+    Summary* summary
+    int64_t stripes
+    int64_t ranges  # of clusters, to give each thread a task when stripes are few
+    int64_t width  # of a cell
+    double* cells  # stripes x k x width
+    double* anchors  # k x d
+    double* offsets  # k x padded d: mean - anchor, scaled by the frame
+    double* errors  # k: SSE
+    int64_t* arrivals  # k
+    char* stale  # k: to be summed afresh
+    bint refreshing  # stale clusters, instead of following moves
+    bint started
+
+
+cdef struct Move:
+    int64_t position
+    int32_t cluster
+    int32_t leaving
+
+
+cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
+    cdef Team* team = sums.judge.team
+    cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
+    sums.stripes = max(1, min(<int64_t>MOST_STRIPES, n // (k * STRIPE_ROWS_PER_CLUSTER), n // 4096))
+    sums.width = CELL_HEAD + padded(d, 8)
+    sums.started = False
+    sums.cells = <double*>take(team, arena, 8 * sums.stripes * k * sums.width)
+    sums.anchors = <double*>take(team, arena, 8 * k * d)
+    sums.offsets = <double*>take(team, arena, 8 * k * padded(d, 8))
+    sums.errors = <double*>take(team, arena, 8 * k)
+    sums.arrivals = <int64_t*>take(team, arena, 8 * k)
+    sums.stale = <char*>take(team, arena, k)
+    sums.summary.means = <double*>take(team, arena, 8 * k * d)
+    sums.summary.weights = <double*>take(team, arena, 8 * k)
+    sums.summary.scatter = <double*>take(team, arena, 8 * k)
+    sums.summary.exponent = sums.frame.exponent
+
+
+cdef inline void add_row(
+    double* cell, const real* x, const double* anchor, int64_t d, double weight, bint leaving, double shrink, double grow
+) noexcept nogil:
+    cdef vd gap, weighted, squares = d_set(0)
+    cdef int64_t j
+    for j in range(0, d, 8):
+        gap = difference(x + j, anchor + j, d - j, shrink, grow)
+        weighted = d_mul(gap, d_set(-weight if leaving else weight))
+        d_store(cell + CELL_HEAD + j, d_add(d_load(cell + CELL_HEAD + j), weighted))
+        squares = d_add(squares, d_mul(gap, gap))
+    cdef double* total = cell + (SQUARES_OUT if leaving else SQUARES_IN)
+    d_store(total, d_add(d_load(total), d_mul(squares, d_set(weight))))
+    cell[WEIGHT_IN + leaving] += weight
+    cell[MEMBERS] += 1 - 2 * leaving
+    cell[ARRIVALS] += 1 - leaving
+    cell[CHANGES] += 1
+
+
+cdef inline void add_moves(
+    const Sums* sums, double* cells, const real* data, const Move* moves, int64_t count, double shrink, double grow
+) noexcept nogil:
+    cdef Rows rows = sums.judge.rows
+    cdef int64_t i, c, d = rows.d, width = sums.width
+    cdef const double* anchors = sums.anchors
+    cdef double weight
+    for i in range(count):
+        c, weight = moves[i].cluster, weight_at(&rows, moves[i].position)
+        if weight > 0:
+            add_row(
+                cells + c * width, data + origin_of(&rows, moves[i].position) * d, anchors + c * d, d, weight,
+                moves[i].leaving, shrink, grow,
+            )
+
+
+cdef void apply_moves(const Sums* sums, double* cells, const Move* moves, int64_t count) noexcept nogil:
+    cdef const Rows* rows = &sums.judge.rows
+    cdef int64_t i
+    if count and (rows.index != NULL or moves[count - 1].position - moves[0].position != count - 1):
+        for i in range(count):
+            fetch_row(rows, moves[i].position)
+    if rows.single:  # its squares always fit in float64
+        add_moves(sums, cells, <const float*>rows.data, moves, count, 1, 1)
+    elif sums.frame.exponent == 0:
+        add_moves(sums, cells, <const double*>rows.data, moves, count, 1, 1)
+    else:
+        add_moves(sums, cells, <const double*>rows.data, moves, count, sums.frame.shrink, sums.frame.grow)
+
+
+cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Sums* sums = <Sums*>job
+    cdef Labels labels = sums.labels[0]
+    cdef int64_t n = sums.judge.rows.n, k = sums.judge.k, stripe = task // sums.ranges, part = task % sums.ranges
+    cdef int64_t leaves = parts(n, LEAF), leaf, position, count = 0
+    cdef int32_t c, low = <int32_t>(part * k // sums.ranges), high = <int32_t>((part + 1) * k // sums.ranges)
+    cdef double* cells = sums.cells + stripe * k * sums.width
+    cdef Move queue[QUEUE + 2 * LEAF + 1]
+    cdef uint64_t moved
+    if sums.refreshing:
+        for c in range(low, high):
+            if sums.stale[c]:
+                memset(cells + c * sums.width, 0, 8 * sums.width)
+                cells[c * sums.width + CHANGES] = 1
+    for leaf in range(stripe * leaves // sums.stripes, (stripe + 1) * leaves // sums.stripes):
+        if sums.refreshing:
+            for position in range(leaf * LEAF, min(n, (leaf + 1) * LEAF)):
+                c = labels.now[position]
+                queue[count] = Move(position, c, False)
+                count += (c >= low) & (c < high) & sums.stale[c]
+        else:
+            moved = labels.moved[leaf]
+            while moved:
+                position = leaf * LEAF + lowest_bit(moved)
+                moved &= moved - 1
+                c = labels.before[position]
+                queue[count] = Move(position, c, True)
+                count += (c >= low) & (c < high)
+                c = labels.now[position]
+                queue[count] = Move(position, c, False)
+                count += (c >= low) & (c < high)
+        if count >= QUEUE:
+            apply_moves(sums, cells, queue, count)
+            count = 0
+    apply_moves(sums, cells, queue, count)
+
+
+cdef inline double shortened(double value) noexcept nogil:
+    """The value cut to 24 bits. Sums of small whole numbers about such an anchor are exact, as plain sums are."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    bits &= ~<uint64_t>0 << 29
+    memcpy(&value, &bits, 8)
+    return value
+
+
+cdef void summarise_cluster(Sums* sums, int64_t c) noexcept nogil:
+    """Add up a cluster's stripes into its weight, mean and scatter, and judge whether they can be trusted."""
+    cdef int64_t stripe, j, d = sums.judge.rows.d, k = sums.judge.k
+    cdef double head[CELL_HEAD]
+    cdef double* cell
+    cdef double* offset = sums.offsets + c * padded(d, 8)
+    cdef double* mean = sums.summary.means + c * d
+    cdef double* anchor = sums.anchors + c * d
+    memset(head, 0, sizeof(head))
+    for stripe in range(sums.stripes):
+        cell = sums.cells + (stripe * k + c) * sums.width
+        for j in range(0, CELL_HEAD, 8):
+            d_store(head + j, d_add(d_load(head + j), d_load(cell + j)))
+        cell[ARRIVALS] = cell[CHANGES] = 0
+    sums.arrivals[c] = <int64_t>head[ARRIVALS]
+    sums.stale[c] = False
+    if head[CHANGES] == 0:
+        return
+    if head[MEMBERS] == 0:
+        sums.summary.weights[c] = sums.summary.scatter[c] = 0
+        memcpy(mean, sums.judge.centers + c * d, 8 * d)
+        return
+
+    cdef vd total, length = d_set(0)
+    cdef double weight = head[WEIGHT_IN] - head[WEIGHT_OUT]
+    for j in range(0, d, 8):
+        total = d_set(0)
+        for stripe in range(sums.stripes):
+            total = d_add(total, d_load(sums.cells + (stripe * k + c) * sums.width + CELL_HEAD + j))
+        d_store(offset + j, total)
+    cdef double passed = d_sum(d_load(head + SQUARES_IN)), inverse = 1 / weight
+    cdef double unscale = 1 / (sums.frame.shrink * sums.frame.grow)
+    if sums.frame.exponent == 0 and 1 <= weight < 2.0 ** 29 and anchor[0] == shortened(anchor[0]) and passed > 0:
+        for j in range(d):  # the product is exact, so this rounds as sum / count does
+            mean[j] = (anchor[j] * weight + offset[j]) / weight
+    else:
+        for j in range(d):
+            mean[j] = anchor[j] + offset[j] / weight * unscale
+    for j in range(0, d, 8):
+        total = d_mul(d_load(offset + j), d_set(inverse))
+        d_store(offset + j, total)
+        length = d_add(length, d_mul(total, total))
+    cdef double scatter = passed - d_sum(d_load(head + SQUARES_OUT)) - weight * d_sum(length)
+    sums.summary.weights[c] = weight
+    sums.summary.scatter[c] = scatter if scatter > 0 else 0 if isfinite(passed) else INFINITY
+
+    if passed <= MOST_WEAR * scatter and head[WEIGHT_IN] <= MOST_WEAR * weight:
+        return
+    cdef bint fresh = head[WEIGHT_OUT] == 0, finite = True
+    for j in range(d):
+        finite &= isfinite(mean[j])
+    if fresh and not finite:
+        fail(sums.judge.team, TOO_WIDE)
+    elif not fresh or memcmp(anchor, mean, 8 * d):
+        sums.stale[c] = True
+
+
+cdef void summary_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Sums* sums = <Sums*>job
+    cdef int64_t c, j, d = sums.judge.rows.d
+    cdef vd gap, total
+    for c in range(16 * task, min(16 * task + 16, sums.judge.k)):
+        summarise_cluster(sums, c)
+        sums.errors[c] = 0
+        if sums.summary.weights[c] > 0:
+            total = d_set(0)
+            for j in range(0, d, 8):
+                gap = difference(
+                    sums.judge.centers + c * d + j, sums.anchors + c * d + j, d - j, sums.frame.shrink, sums.frame.grow
+                )
+                gap = d_sub(gap, d_load(sums.offsets + c * padded(d, 8) + j))
+                total = d_add(total, d_mul(gap, gap))
+            sums.errors[c] = sums.summary.scatter[c] + sums.summary.weights[c] * d_sum(total)
+
+
+cdef int64_t count_moves(const Labels* labels, int64_t n) noexcept nogil:
+    """Roughly, from some of the leaves."""
+    cdef int64_t leaf, count = 0, leaves = parts(n, LEAF), step = leaves // 64 + 1
+    cdef uint64_t moved
+    for leaf in range(leaves // step):
+        moved = labels.moved[leaf * step]
+        while moved:
+            moved &= moved - 1
+            count += step
+    return count
+
+
+cdef void sum_and_summarise(Sums* sums, bint refreshing, int64_t rows_touched) noexcept nogil:
+    cdef Team* team = sums.judge.team
+    cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
+    cdef double work = 0.02 * n + rows_touched * (8 + 0.4 * d)
+    sums.refreshing = refreshing
+    sums.ranges = 1
+    if work > 50e3 and sums.stripes < 2 * team.threads and team.threads > 1:
+        sums.ranges = team.threads if sums.stripes % team.threads else 1
+    sums.ranges = min(k, max(sums.ranges, <int64_t>(work / sums.stripes / 5e7)))  # short tasks heed Ctrl-C
+    run(team, sum_task, sums, sums.stripes * sums.ranges, work)
+    run(team, summary_task, sums, parts(k, 16), k * (sums.stripes + 3) * (8 + 0.25 * d))
+
+
+cdef void update_sums(Sums* sums) noexcept nogil:
+    """Bring the summary up to the labels of the last assignment."""
+    cdef Judge* judge = sums.judge
+    cdef Summary* summary = sums.summary
+    cdef int64_t c, j, stale, _round, n = judge.rows.n, d = judge.rows.d, k = judge.k
+    if sums.started:
+        sum_and_summarise(sums, False, 2 * count_moves(sums.labels, n))
+    else:
+        memset(sums.stale, True, k)
+        for j in range(k * d):
+            sums.anchors[j] = shortened(judge.centers[j])
+        sum_and_summarise(sums, True, n)
+        sums.started = True
+    if failed(judge.team):
+        return
+    summary.moved = 0
+    for c in range(k):
+        summary.moved += sums.arrivals[c]
+
+    for _round in range(MOST_REFRESHES):
+        stale = 0
+        for c in range(k):
+            if sums.stale[c]:
+                stale += 1
+                for j in range(c * d, (c + 1) * d):
+                    sums.anchors[j] = summary.means[j] if isfinite(summary.means[j]) else judge.centers[j]
+        if stale == 0:
+            break
+        sum_and_summarise(sums, True, n // 8 + n * stale // k)
+        if failed(judge.team):
+            return
+    summary.sse = 0
+    for c in range(k):
+        summary.sse += sums.errors[c]

@@ -1,0 +1,169 @@
+"""KMeans: checks the arguments, makes one native call, and keeps the result."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import _checks as checks
+from . import _native
+from ._centers import CenterModel
+from ._types import Doubles, Floats, Labels
+
+NAMED_STARTS = "k-means++", "random"
+RUNS_FROM_POOR_STARTS = 10
+
+
+class Iteration(NamedTuple):
+    """What a callback sees. Iteration 0 holds a run's starting centres. Clusters are not yet renumbered."""
+
+    run: int
+    iteration: int
+    centers: Floats
+    labels: Labels
+    sse: float
+
+
+class FewDistinctRowsWarning(UserWarning):
+    """There were fewer distinct rows than clusters asked for."""
+
+
+class KMeans(CenterModel):
+    """Exact k-means, with scikit-learn's arguments, attributes and methods.
+
+    Parameters
+    ----------
+    n_clusters : the number of clusters.
+    init : "k-means++" seeds greedily, and then moves useless centres to where the error is. The others are plain
+        Lloyd iteration: "random" distinct rows, an array of centres, or `init(X, n_clusters, random_state)`.
+    n_init : the number of runs, of which the lowest SSE is kept. "auto" is 10 for "random" or a callable, else 1.
+    max_iter : the most iterations in a run.
+    tol, abs_tol : a run stops when no label changes, or the SSE falls by less than `tol` times itself, or `abs_tol`.
+    verbose : print each iteration's SSE.
+    random_state : a seed, a NumPy generator, or None for NumPy's global state.
+    copy_x, algorithm : accepted and ignored. X is never written to, and the engine picks its own path.
+    metric : "euclidean", or "cosine" to cluster the rows' directions around centres of length 1.
+    n_threads : the most threads to use. None is every core that the process may use.
+    callback : called with an `Iteration` for each iteration of each run.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_ : numbered by falling size, unless `init` is an array: then in its order.
+    inertia_ : the SSE of exactly those centres and labels.
+    n_iter_, sse_history_ : the best run's iterations, and its SSE at the start and after each.
+    """
+
+    _model_attributes = "cluster_centers_", "inertia_", "n_iter_", "sse_history_", "n_features_in_"
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = _native.DEFAULT_TOL,
+        abs_tol: float = 0.0,
+        verbose: int = 0,
+        random_state: Any = 0,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        metric: str = "euclidean",
+        n_threads: int | None = None,
+        callback: Callable[[Iteration], object] | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.abs_tol = abs_tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+        self.n_threads = n_threads
+        self.callback = callback
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X. `y` is ignored."""
+        names = checks.column_names(X)
+        rows = self._in_metric(checks.check_matrix(X))
+        k = checks.check_n_clusters(self.n_clusters, len(rows))
+        try:
+            self._fit(rows, checks.check_weights(sample_weight, len(rows)), k)
+        except _native.NotFiniteError:
+            checks.raise_bad_cell(rows)
+        self._remember_columns(names, rows.shape[1])
+        return self
+
+    def _fit(self, rows: Floats, weights: Doubles | None, k: int, source: Any = None) -> None:
+        """With a `source`, iterate over that, and only start from `rows`."""
+        checks.check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
+        seed = checks.check_seed(self.random_state)
+        start, runs = self._starts(rows, k, seed)
+        centers, self.labels_, self.sse_history_ = _native.fit(
+            rows,
+            weights,
+            k,
+            start,
+            runs,
+            isinstance(start, str) and start == "k-means++",
+            isinstance(start, str) or callable(self.init),
+            self.metric == "cosine",
+            checks.check_count(self.max_iter, "max_iter"),
+            checks.check_amount(self.tol, "tol"),
+            checks.check_amount(self.abs_tol, "abs_tol"),
+            seed,
+            checks.check_threads(self.n_threads, rows.size * k),
+            checks.memory_budget(rows),
+            self._observer(rows.dtype),
+            source,
+        )
+        self.cluster_centers_ = centers.astype(rows.dtype, copy=False)
+        self.inertia_ = float(self.sse_history_[-1])
+        self.n_iter_ = len(self.sse_history_) - 1
+        if len(centers) < k:
+            warnings.warn(
+                f"X has only {len(centers)} distinct rows, fewer than n_clusters={k}: each is a cluster of its own",
+                FewDistinctRowsWarning,
+                stacklevel=3,
+            )
+
+    def _starts(self, rows: Floats, k: int, seed: int) -> tuple[str | Doubles, int]:
+        """The name of a way to start, or each run's centres; and the number of runs."""
+        init = self.init
+        if isinstance(self.n_init, str):
+            checks.check_choice(self.n_init, "n_init", ("auto",))
+            runs = RUNS_FROM_POOR_STARTS if callable(init) or (isinstance(init, str) and init == "random") else 1
+        else:
+            runs = checks.check_count(self.n_init, "n_init")
+        if isinstance(init, str):
+            return checks.check_choice(init, "init", NAMED_STARTS), runs
+        if not callable(init):
+            return self._given_centers(init, rows, k)[None], 1
+        checks.check_finite(rows)
+        generator = np.random.RandomState(seed % (1 << 32))
+        protected = rows.view()
+        protected.flags.writeable = False
+        return np.stack([self._given_centers(init(protected, k, generator), rows, k) for _ in range(runs)]), runs
+
+    def _given_centers(self, centers: Any, rows: Floats, k: int) -> Doubles:
+        return self._in_metric(checks.check_centers(centers, k, rows.shape[1], rows.dtype), "init")  # type: ignore[return-value]
+
+    def _observer(self, dtype: np.dtype) -> Callable[[int, int, Doubles, Labels, float], None] | None:
+        callback = self.callback
+        if callback is None and not self.verbose:
+            return None
+        if callback is not None and not callable(callback):
+            raise ValueError(f"callback must be a function or None, not {callback!r}")
+
+        def observe(run: int, iteration: int, centers: Doubles, labels: Labels, sse: float) -> None:
+            if self.verbose:
+                print(f"run {run}, iteration {iteration}: SSE {sse:.9g}")
+            if callback is not None:
+                callback(Iteration(run, iteration, centers.astype(dtype, copy=False), labels, sse))
+
+        return observe

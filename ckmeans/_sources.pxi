@@ -1,0 +1,135 @@
+# The seam in both directions: a prepared block for Python to step, and Python objects for Lloyd's loop to run over.
+
+from collections import namedtuple
+
+Step = namedtuple("Step", "weights means scatter sse exponent moved tied")
+
+
+cdef class Block:
+    """Rows prepared for k centres. It keeps labels, bounds and sums from step to step; one thread at a time."""
+
+    cdef Call call
+    cdef Source source
+    cdef object X, weights, centers
+    cdef int64_t n
+
+    def __cinit__(self, X, weights, int64_t k, int threads, double budget=INFINITY):
+        cdef Rows rows = rows_of(X, weights)
+        self.call, self.X, self.weights, self.n = Call(threads), X, weights, rows.n
+        with nogil:
+            kernel().prepare(&self.call.team, rows, k, min(budget, default_budget(&rows)), &self.source)
+        self.call.finish()
+
+    def __dealloc__(self):
+        kernel().dispose(&self.source)
+
+    cdef object checked_rank(self, rank):
+        return np.arange(self.source.k, dtype=int32) if rank is None else np.array(rank, int32).reshape(self.source.k)
+
+    def step(self, centers, rank=None):
+        """Assign the rows, with ties going to the lowest `rank`, and return a Step."""
+        cdef int64_t k = self.source.k, d = self.source.d
+        self.centers = np.array(centers, float64, order="C").reshape(k, d)  # `farthest` reads them later
+        cdef const double[:, ::1] center_view = self.centers
+        cdef const int32_t[::1] rank_view = self.checked_rank(rank)
+        with nogil:
+            self.source.step(&self.source, &center_view[0, 0], &rank_view[0])
+        self.call.finish()
+        cdef Summary* summary = &self.source.summary
+        return Step(
+            doubles_of(summary.weights, (k,)), doubles_of(summary.means, (k, d)), doubles_of(summary.scatter, (k,)),
+            summary.sse, summary.exponent, summary.moved, summary.tied,
+        )
+
+    def farthest(self):
+        """Each cluster's farthest row in the last step, and its distance: 0 where there is none."""
+        assert self.centers is not None
+        rows, distances = np.zeros((self.source.k, self.source.d)), empty(self.source.k)
+        cdef double[:, ::1] row_view = rows
+        cdef double[::1] distance_view = distances
+        with nogil:
+            self.source.farthest(&self.source, &row_view[0, 0], &distance_view[0])
+        self.call.finish()
+        return rows, distances
+
+    def labels(self, rank=None):
+        """The rank of each row's cluster in the last step."""
+        assert self.centers is not None
+        labels = empty(self.n, int32)
+        cdef int32_t[::1] out = labels
+        cdef const int32_t[::1] rank_view = self.checked_rank(rank)
+        with nogil:
+            self.source.labels(&self.source, &rank_view[0], &out[0])
+        self.call.finish()
+        return labels
+
+    def restart(self):
+        """Say that the next centres have nothing to do with the last."""
+        self.source.restart(&self.source)
+
+
+cdef enum Request:
+    STEP
+    FARTHEST
+    LABELS
+    RESTART
+
+
+cdef int answer(Fit call, Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances) except -1:
+    cdef int64_t k = source.k, d = source.d
+    cdef Summary* summary = &source.summary
+    if request == STEP:
+        step = call.source.step(doubles_of(centers, (k, d)), ranks_of(rank, k))
+        copy_from(step.weights, summary.weights, k)
+        copy_from(step.means, summary.means, k * d)
+        copy_from(step.scatter, summary.scatter, k)
+        summary.sse, summary.exponent, summary.moved, summary.tied = step.sse, step.exponent, step.moved, step.tied
+    elif request == FARTHEST:
+        found_rows, found_distances = call.source.farthest()
+        copy_from(found_rows, rows, k * d)
+        copy_from(found_distances, distances, k)
+    elif request == LABELS:
+        call.labels = call.source.labels(ranks_of(rank, k))
+    else:
+        call.source.restart()
+    return 0
+
+
+cdef void ask(Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances) noexcept nogil:
+    if failed(source.team):
+        return
+    with gil:
+        try:
+            answer(<Fit>source.team.owner, source, request, centers, rank, rows, distances)
+        except BaseException as error:
+            (<Call>source.team.owner).stop(error)
+
+
+cdef void ask_step(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
+    ask(source, STEP, centers, rank, NULL, NULL)
+
+
+cdef void ask_farthest(Source* source, double* rows, double* distances) noexcept nogil:
+    ask(source, FARTHEST, NULL, NULL, rows, distances)
+
+
+cdef void ask_labels(Source* source, const int32_t* rank, int32_t* out) noexcept nogil:
+    ask(source, LABELS, NULL, rank, NULL, NULL)
+
+
+cdef void ask_restart(Source* source) noexcept nogil:
+    ask(source, RESTART, NULL, NULL, NULL, NULL)
+
+
+cdef int fit_python_source(Fit call, python_source, const Rows* rows) except -1:
+    """`python_source` has Block's four methods. What its `labels` returns is passed on as it is."""
+    cdef int64_t k = call.options.k
+    cdef double[::1] room = np.zeros(k * (rows.d + 2))
+    cdef Source source = Source(
+        NULL, &call.team, k, rows.d, rows.single, Summary(&room[0], &room[2 * k], &room[k], 0, 0, 0, False),
+        ask_step, ask_farthest, ask_labels, ask_restart,
+    )
+    call.source = python_source
+    with nogil:
+        fit_source(&source, rows, &call.options, &call.result)
+    return 0
