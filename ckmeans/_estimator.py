@@ -1,6 +1,7 @@
 """scikit-learn's protocols for a clusterer, met without importing it."""
 
 import inspect
+import os
 import sys
 import warnings
 from functools import cache
@@ -50,6 +51,13 @@ class Clusterer:
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
         """Fit, and return each row's cluster."""
         return self.fit(X, sample_weight=sample_weight).labels_
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model as JSON, for `ckmeans.load`."""
+        from ._model_file import save
+
+        self._check_fitted()
+        save(self, path)
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))  # type: ignore[arg-type]

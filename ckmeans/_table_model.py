@@ -1,0 +1,115 @@
+"""A fitted estimator with the columns and scaling of its table, so that it takes rows in their original units."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._blocks import blocks
+from ._centers import distances, nearest
+from ._checks import check_finite, check_matrix, column_names, unit_rows
+from ._scaling import Scaling
+from ._types import Doubles, Floats, Labels
+
+# New rows of the same kind pass the farthest fitted row now and then, but hardly ever by half as much again.
+BEYOND_FARTHEST = 1.5
+# Without the fitted rows only their mean squared distance is known. In one Gaussian column, the worst case, 1 row in
+# 16,000 lies beyond four times its root.
+BEYOND_TYPICAL = 4
+
+
+@dataclass(eq=False)
+class TableModel:
+    """What the `ckmeans` command saves as model.json, and `ckmeans.load` returns for it."""
+
+    estimator: Any  # fitted on the scaled rows
+    columns: list[str]  # empty if they had no names
+    scaling: Scaling
+    reach: Doubles  # for each centre (each piece's, in AutoKMeans), the distance where "far" begins
+
+    def __post_init__(self) -> None:
+        width = self.scaling.check(self.estimator.n_features_in_)
+        if not (len(self.columns) in (0, width) and all(isinstance(name, str) for name in self.columns)):
+            raise ValueError(f"columns must be {width} names")
+        if self.reach.dtype.kind != "f" or self.reach.shape != (len(_centers(self.estimator)),):
+            raise ValueError("reach must have a distance for each centre")
+
+    @classmethod
+    def from_fit(cls, estimator: Any, columns: list[str], scaling: Scaling, scaled: NDArray[Any]) -> TableModel:
+        """Wrap an estimator, and measure its reach on the scaled rows that it was fitted on."""
+        farthest = np.zeros(len(_centers(estimator)))
+        for _, closest, distance in _measure(estimator, scaled):
+            np.maximum.at(farthest, closest, distance)
+        # A centre with few rows has not shown how far its kind can stray, so it reaches as far as the usual one.
+        return cls(estimator, columns, scaling, BEYOND_FARTHEST * np.maximum(farthest, np.median(farthest)))
+
+    @classmethod
+    def from_estimator(cls, estimator: Any) -> TableModel:
+        """Wrap an estimator whose rows are no longer at hand."""
+        typical = np.sqrt(estimator.inertia_ / len(estimator.labels_)) if hasattr(estimator, "labels_") else np.inf
+        columns = list(getattr(estimator, "feature_names_in_", []))
+        return cls(estimator, columns, Scaling(), np.full(len(_centers(estimator)), BEYOND_TYPICAL * typical))
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self.estimator.cluster_centers_)
+
+    @property
+    def cluster_centers_(self) -> NDArray[Any]:
+        """The estimator's centres, in the original units."""
+        return self.scaling.undo(self.estimator.cluster_centers_)
+
+    def predict(self, X: ArrayLike) -> Labels:
+        """Each row's cluster. A DataFrame's columns are matched by name, and an array's by position."""
+        return self.locate(X)[0]
+
+    def locate(self, X: ArrayLike) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
+        """Each row's cluster, its scaled distance to the nearest centre, and whether it is far from every cluster."""
+        table: Any = X
+        if self.columns and (names := column_names(X)) is not None:
+            if missing := [name for name in self.columns if name not in names]:
+                raise ValueError(f"X lacks the model's columns {missing}")
+            table = table[self.columns]
+        rows, width = check_matrix(table), self.scaling.check(self.estimator.n_features_in_)
+        check_finite(rows)
+        if rows.shape[1] != width:
+            raise ValueError(f"X has {rows.shape[1]} columns, but the model takes {width}")
+        return self.locate_scaled(self.scaling.apply(rows))
+
+    def locate_scaled(self, X: NDArray[Any]) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
+        centers = _centers(self.estimator)
+        groups = getattr(self.estimator, "piece_groups_", np.arange(len(centers), dtype=np.int32))
+        parts = []
+        for block, closest, distance in _measure(self.estimator, X):
+            far = distance > self.reach[closest]
+            if far.any():  # a wider cluster may still reach such a row
+                far[far] = (distances(block[far], centers) > self.reach).all(axis=1)
+            parts.append((groups[closest], distance, far))
+        labels, distance, far = map(np.concatenate, zip(*parts, strict=True))
+        return labels, distance, far
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from ._model_file import save
+
+        save(self, path)
+
+
+def _centers(estimator: Any) -> NDArray[Any]:
+    """The centres that `predict` measures to."""
+    return np.asarray(getattr(estimator, "piece_centers_", estimator.cluster_centers_))
+
+
+def _measure(estimator: Any, X: NDArray[Any]) -> Iterator[tuple[Floats, Labels, Doubles]]:
+    """Each block of rows as the estimator sees it, with the nearest centres and the distances to them."""
+    centers = _centers(estimator)
+    for rows in blocks(X):
+        block = check_matrix(X[rows])
+        block = unit_rows(block) if estimator.metric == "cosine" else block
+        closest = nearest(block, centers)
+        offsets = np.subtract(block, centers[closest], dtype=np.float64)
+        yield block, closest, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
