@@ -8,9 +8,11 @@ cdef enum Path:
 cdef enum:
     LEAST_FILTERED_ROWS = 6  # fewer do not repay coding the centres
     MOST_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
+    MOST_CURVE_COLUMNS = 5
     ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
 
 
+cdef double BOXD = knob("K_BOXD", 8), BOXK = knob("K_BOXK", 16), CURVE = knob("K_CURVE", 100), CURVE1 = knob("K_CURVE1", 900)
 cdef struct Block:
     void* arena
     Path path
@@ -24,13 +26,49 @@ cdef struct Block:
     const int32_t* out_rank  # this and the rest are the arguments and results of the pass under way
     int32_t* out
     int64_t* farthest_at
+    Rows copy
 
 
 cdef bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
     """Whether boxes drop enough centres to repay the sort. A leaf's box spans more centres with each column."""
-    if n >= <int64_t>1 << 32 or n < 16 * LEAF or d > 5:
+    if n >= <int64_t>1 << 32 or n < 16 * LEAF or d > MOST_CURVE_COLUMNS:
         return False
-    return k * (d + 2) >= (900 if once else 100)
+    return k * (d + 2) >= (CURVE1 if once else CURVE)
+
+
+cdef inline void copy_rows(const Rows* rows, const real* data, real* out, int64_t start, int64_t stop) noexcept nogil:
+    cdef const int64_t* index = rows.index
+    cdef int64_t i, j, d = rows.d
+    for i in range(start, stop):
+        prefetch(data + index[min(i + 32, stop - 1)] * d)
+        for j in range(MOST_CURVE_COLUMNS):
+            if j < d:
+                out[i * d + j] = data[index[i] * d + j]
+
+
+cdef void copy_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef const Rows* rows = &(<Block*>job).judge.rows
+    cdef Rows copy = (<Block*>job).copy
+    cdef int64_t i, start = task * ROWS_PER_TASK, stop = min(rows.n, start + ROWS_PER_TASK)
+    if rows.single:
+        copy_rows(rows, <const float*>rows.data, <float*>copy.data, start, stop)
+    else:
+        copy_rows(rows, <const double*>rows.data, <double*>copy.data, start, stop)
+    for i in range(start, stop if rows.weights != NULL else start):
+        (<double*>copy.weights)[i] = weight_at(rows, i)
+
+
+cdef void copy_in_order(Block* block) noexcept nogil:
+    """Go on with a copy of the rows in curve order: every later look at one would otherwise miss the cache."""
+    cdef Team* team = block.judge.team
+    cdef Rows rows = block.judge.rows
+    block.copy = rows
+    block.copy.index = NULL
+    block.copy.data = take(team, &block.arena, rows.n * rows.d * (4 if rows.single else 8))
+    if rows.weights != NULL:
+        block.copy.weights = <double*>take(team, &block.arena, 8 * rows.n)
+    run(team, copy_task, block, parts(rows.n, ROWS_PER_TASK), 3.0 * rows.n)
+    block.judge.rows = block.copy
 
 
 cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
@@ -40,7 +78,7 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     cdef int32_t* everyone = <int32_t*>take(team, arena, 4 * (k + LANES))
     block.frame = choose_frame(team, arena, &rows)
     block.squares = <double*>take(team, arena, 8 * padded(k, 8) * team.threads)
-    block.labels.out = out
+    block.labels.out, block.labels.index = out, rows.index
     if out == NULL:
         block.labels.now = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
         block.labels.before = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
@@ -55,10 +93,12 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
     if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
         block.path = DIRECT
-    elif prune or d <= 4 or (d <= MOST_BOX_COLUMNS and k <= 16):
+    elif prune or d <= 4 or (d <= BOXD and k <= BOXK):
         block.path = BOXES
         if prune:
-            block.judge.rows.index = curve_order(team, arena, &rows)
+            block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows)
+        if prune and out == NULL and budget >= n * (8.0 + d * (8 if rows.single else 12) + 8 * (rows.weights != NULL)):
+            copy_in_order(block)
         block.boxes.judge, block.boxes.labels, block.boxes.frame = &block.judge, &block.labels, &block.frame
         open_boxes(&block.boxes, arena, prune, out == NULL and budget >= 4.0 * n * d)
     else:
@@ -129,7 +169,7 @@ cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
             fetch_row(rows, i + 8)
         c = block.labels.now[i]
         distance = distance_to(row_at(rows, i), rows.single, block.judge.centers + c * rows.d, rows.d)
-        if distance > distances[c] and weight_at(rows, i) > 0:  # a worker meets its rows in order
+        if (distance > distances[c] or (distance == distances[c] > 0 and i < places[c])) and weight_at(rows, i) > 0:
             distances[c], places[c] = distance, i
 
 
@@ -156,13 +196,13 @@ cdef void farthest_in_block(Source* source, double* out, double* distances) noex
 
 cdef void export_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Block* block = <Block*>job
-    cdef Rows rows = block.judge.rows
+    cdef const int64_t* index = block.labels.index
     cdef const int32_t* labels = block.labels.now
     cdef const int32_t* rank = block.out_rank
     cdef int32_t* out = block.out
     cdef int64_t i
-    for i in range(task * ROWS_PER_TASK, min(rows.n, (task + 1) * ROWS_PER_TASK)):
-        out[origin_of(&rows, i)] = rank[labels[i]]
+    for i in range(task * ROWS_PER_TASK, min(block.judge.rows.n, (task + 1) * ROWS_PER_TASK)):
+        out[i if index == NULL else index[i]] = rank[labels[i]]
 
 
 cdef void labels_of_block(Source* source, const int32_t* rank, int32_t* out) noexcept nogil:

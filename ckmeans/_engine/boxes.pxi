@@ -2,7 +2,7 @@
 # (Kanungo et al. 2002). A task is a node over branches, and a branch is a node over 16 leaves.
 
 cdef enum:
-    MOST_BOX_COLUMNS = 8
+    MOST_BOX_COLUMNS = 16
     FAN = 16
     BRANCH = FAN * LEAF
 

@@ -1,12 +1,14 @@
-# Rows and centres as the dot-product filter sees them: in the frame, as float32 or as bytes with a step size.
+# Rows and centres as the dot-product filter sees them: in the frame, as 16-bit or 8-bit multiples of a step of their own.
 #
-# A score is |x|² + |c|² - 2 x·c between two coded points. Norms are stored `slack` too small, which covers all
-# rounding, so a score never exceeds their squared distance. Each coded point lies within `error` of the true one.
+# Each coded point lies within `error` of the true one. A score is |x|² + |c|² - 2 x·c between two coded points. Norms
+# are stored `slack` too small, which covers all rounding, so a score never exceeds their squared distance.
 
 cdef float TAME_NORM = 1e28
 cdef float WILD_NORM = 5e29  # below the squared distance from a tame row to anything past WILDEST_NORM
 cdef float WILDEST_NORM = 1e30
 cdef float ABSENT_NORM = 1e36  # of the slots that pad the last vector of centres
+cdef float SHORT_LENGTH = 32000  # of a point in steps, so that each value fits 16 bits and a dot product 32
+cdef float LEAST_LENGTH = 1e-12  # so that products of steps do not underflow
 
 
 cdef struct Coding:
@@ -22,18 +24,15 @@ cdef struct Codes:
     # Coded points. All but `words` have one value for each.
     int32_t* words
     float* norm
-    float* step  # this and the rest are used with bytes alone
+    float* step
     float* error
-    int32_t* bias  # what makes up for BYTE_BIAS in a dot product
+    int32_t* bias  # what makes up for BYTE_BIAS in a dot product of bytes
 
 
 cdef Coding coding_of(const Frame* frame, int64_t d, bint as_bytes) noexcept nogil:
-    cdef Coding coding
-    coding.frame, coding.d, coding.as_bytes = frame, d, as_bytes
-    coding.depth = parts(d, 4) if as_bytes else d
-    coding.stride = padded(d, LANES) // (4 if as_bytes else 1)
-    coding.slack = <float>((1.25 * d + 32) * ROUNDOFF)  # d roundings in a dot product, d / LANES in a norm, and a few
-    return coding
+    cdef int64_t per_word = 4 if as_bytes else 2
+    cdef float slack = <float>((parts(d, LANES) + 20) * ROUNDOFF)  # the roundings in a norm, and a few in a score
+    return Coding(frame, d, as_bytes, parts(d, per_word), padded(d, LANES) // per_word, slack)
 
 
 cdef inline int64_t codes_size(int64_t stride, int64_t count) noexcept nogil:
@@ -45,9 +44,15 @@ cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept
     return Codes(<int32_t*>memory, rest, rest + count, rest + 2 * count, <int32_t*>(rest + 3 * count))
 
 
+cdef inline int64_t coding_scratch(int64_t d) noexcept nogil:
+    """The bytes that `code_rows` and `code_centers` need to spare."""
+    return padded(4 * LANES * padded(d, LANES) + codes_size(padded(d, LANES) // 2, LANES), 64)
+
+
 cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left) noexcept nogil:
     """The next vector of a point, from column j."""
     cdef vd halves[2]
+    cdef vd values
     cdef int64_t half
     if real is float:
         return f_mul(
@@ -58,114 +63,158 @@ cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left
         for half in range(parts(LANES, 8)):
             halves[half] = d_set(0)
             if left > 8 * half:
-                halves[half] = d_mul(
-                    d_sub(load8(x + j + 8 * half, min(left - 8 * half, <int64_t>LANES)), d_load(frame.origin + j + 8 * half)),
-                    d_set(frame.scale),
-                )
+                values = load8(x + j + 8 * half, left - 8 * half)
+                halves[half] = d_mul(d_sub(values, d_load(frame.origin + j + 8 * half)), d_set(frame.scale))
         return f_of_doubles(halves)
 
 
-cdef inline float code_floats(const Coding* coding, const real* x, float* out, vf* largest) noexcept nogil:
-    """Return the squared norm."""
-    cdef Frame frame = coding.frame[0]
-    cdef vf values, norm = f_set(0)
-    cdef int64_t j = 0, d = coding.d
-    largest[0] = norm
-    while j < d:
-        values = framed(x, &frame, j, LANES) if j + LANES <= d else framed(x, &frame, j, d - j)
-        f_store(out + j, values)
-        norm, largest[0] = f_fma(values, values, norm), f_max(largest[0], f_abs(values))
-        j += LANES
-    return f_sum(norm)
+cdef inline vf across(vf* vectors, bint largest) noexcept nogil:
+    """The sum, or the largest, of each of LANES vectors, in a lane for each. Spoils them."""
+    cdef vf even, odd
+    cdef int i, pairs = LANES // 2
+    while pairs:
+        for i in range(pairs):
+            even = f_of_bits(i_evens(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
+            odd = f_of_bits(i_odds(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
+            vectors[i] = f_max(even, odd) if largest else f_add(even, odd)
+        pairs //= 2
+    return vectors[0]
 
 
-cdef inline void code_bytes(const Coding* coding, const float* values, float largest, Codes* codes, int64_t at) noexcept nogil:
-    cdef float step = max(largest, <float>1e-15) / 127
-    cdef vf steps = f_set(-step), inverse = f_set(1 / step), value, whole, miss
-    cdef vf norm = f_set(0), error = norm, total = norm
-    cdef vi rounded
-    cdef int8_t* out = <int8_t*>(codes.words + at * coding.stride)
-    cdef int64_t j
-    for j from 0 <= j < coding.d by LANES:
-        value = f_load(values + j)
-        rounded = f_round(f_mul(value, inverse))
-        i_store_bytes(out + j, rounded)
-        whole = f_of_ints(rounded)
-        miss = f_fma(whole, steps, value)
-        norm, error, total = f_fma(whole, whole, norm), f_fma(miss, miss, error), f_add(total, whole)
-    cdef float square = f_sum(norm) * step * step
-    codes.step[at] = step
-    codes.norm[at] = square * (1 - coding.slack)
-    codes.error[at] = sqrtf(f_sum(error)) * (1 + coding.slack) + 8 * ROUNDOFF * sqrtf(square) + <float>1e-15
-    codes.bias[at] = -BYTE_BIAS * <int32_t>f_sum(total)  # exact: MOST_BYTE_COLUMNS * 127 is below 2 ** 24
-
-
-cdef inline void code_point(
-    const Coding* coding, const real* x, Codes* codes, int64_t at, float* spare, float tame
+cdef inline void code_vector_of_rows(
+    const Coding* coding, const real** points, const int32_t* places, Codes* codes, float* spare, float tame,
+    bint as_bytes,
 ) noexcept nogil:
-    """Code a row or a centre. `spare` has room for a row of floats."""
-    cdef float* values = spare if coding.as_bytes else <float*>codes.words + at * coding.stride
-    cdef vf largest
-    cdef float norm = code_floats(coding, x, values, &largest)
-    if not norm <= tame:
-        memset(codes.words + at * coding.stride, 0, 4 * coding.stride)
-        codes.norm[at] = WILD_NORM
-        codes.step[at] = codes.error[at] = 0
-        codes.bias[at] = 0
-    elif coding.as_bytes:
-        code_bytes(coding, values, f_most(largest), codes, at)
-    else:
-        codes.norm[at] = norm * (1 - coding.slack)
+    """Code LANES points into `places`, which rise by 1 or else end in repeats."""
+    cdef Frame frame = coding.frame[0]
+    cdef int64_t j, d = coding.d, width = padded(d, LANES)
+    cdef vf norms[16]
+    cdef vf others[16]
+    cdef vf totals[16]
+    cdef vf value, whole, norm, other, total
+    cdef int r
+    for r in range(LANES):
+        norm = other = f_set(0)
+        for j from 0 <= j < d by LANES:
+            value = framed(points[r], &frame, j, LANES) if j + LANES <= d else framed(points[r], &frame, j, d - j)
+            f_store(spare + r * width + j, value)
+            norm, other = f_fma(value, value, norm), f_max(other, f_abs(value))
+        norms[r], others[r] = norm, other
+    norm = across(norms, False)
+    cdef unsigned tame_lanes = f_le(norm, f_set(tame))
+    cdef vf step = f_mul(f_max(across(others, True) if as_bytes else f_sqrt(norm), f_set(LEAST_LENGTH)),
+                         f_set(1 / <float>127 if as_bytes else 1 / SHORT_LENGTH))
+    cdef float inverses[16]
+    f_store(inverses, f_where(tame_lanes, f_div(f_set(1), step), f_set(0)))
+    step = f_where(tame_lanes, step, f_set(0))
+    if tame_lanes != all_lanes():
+        for r in range(LANES):
+            if not tame_lanes >> r & 1:
+                memset(spare + r * width, 0, 4 * width)
+
+    cdef vi rounded
+    cdef int32_t* words
+    for r in range(LANES):
+        norm = other = total = f_set(0)
+        words = codes.words + places[r] * coding.stride
+        for j from 0 <= j < d by LANES:
+            value = f_mul(f_load(spare + r * width + j), f_set(inverses[r]))
+            rounded = f_round(value)
+            whole = f_of_ints(rounded)
+            norm = f_fma(whole, whole, norm)
+            if as_bytes:
+                i_store_bytes(<int8_t*>words + j, rounded)
+                value = f_sub(value, whole)
+                other, total = f_fma(value, value, other), f_add(total, whole)
+            else:
+                i_store_shorts(<int16_t*>words + j, rounded)
+        norms[r], others[r], totals[r] = norm, other, total
+    norm = across(norms, False)
+    cdef vf error = f_set(0.5 * sqrtf(<float>d) + 8 * ROUNDOFF * SHORT_LENGTH)  # in steps, with the frame's rounding
+    cdef vi bias = i_set(0)
+    if as_bytes:
+        error = f_fma(f_sqrt(norm), f_set(8 * ROUNDOFF), f_add(f_sqrt(across(others, False)), f_set(1e-6)))
+        bias = f_round(f_mul(across(totals, False), f_set(-BYTE_BIAS)))  # exact up to MOST_BYTE_COLUMNS
+    error = f_mul(error, f_mul(step, f_set(1 + coding.slack)))
+    norm = f_where(tame_lanes, f_mul(f_mul(norm, step), f_mul(step, f_set(1 - coding.slack))), f_set(WILD_NORM))
+    scatter(<int32_t*>codes.norm, places, f_bits(norm))
+    scatter(<int32_t*>codes.step, places, f_bits(step))
+    scatter(<int32_t*>codes.error, places, f_bits(error))
+    if as_bytes:
+        scatter(codes.bias, places, bias)
+
+
+cdef inline void scatter(int32_t* out, const int32_t* places, vi values) noexcept nogil:
+    cdef int32_t lanes[16]
+    cdef int r
+    if i_eq(i_load(places), i_add(lane_numbers(), i_set(places[0]))) == all_lanes():
+        i_store(out + places[0], values)
+        return
+    i_store(lanes, values)
+    for r in range(LANES):
+        out[places[r]] = lanes[r]
 
 
 cdef void code_rows(
-    const Coding* how, const Rows* source, int64_t start, const int32_t* places, int64_t count, Codes* into, float* spare
+    Coding coding, Rows rows, int64_t start, int32_t* places, int64_t count, Codes codes, float* spare, float tame
 ) noexcept nogil:
-    """Code the rows at `start + places` into `places`."""
-    cdef Coding coding = how[0]
-    cdef Rows rows = source[0]
-    cdef Codes codes = into[0]
-    cdef int64_t i
-    if count and (rows.index != NULL or places[count - 1] >= count):  # gaps defeat the CPU's own prefetching
-        for i in range(count):
-            fetch_row(&rows, start + places[i])
-    for i in range(count):
-        if rows.single:
-            code_point(&coding, <const float*>row_at(&rows, start + places[i]), &codes, places[i], spare, TAME_NORM)
+    """Code the rows at `start + places` into `places`, which needs room for `count` padded to LANES."""
+    cdef const void* points[16]
+    cdef int64_t at, r
+    cdef bint gaps = count and (rows.index != NULL or places[count - 1] >= count)  # defeat the CPU's own prefetching
+    for at in range(count, padded(count, LANES)):
+        places[at] = places[count - 1]
+    for at from 0 <= at < count by LANES:
+        for r in range(LANES):
+            points[r] = row_at(&rows, start + places[at + r])
+        for r in range(at + LANES if at else 0, min(count, at + 2 * LANES) if gaps else 0):
+            fetch_row(&rows, start + places[r])
+        if HAS_BYTES and coding.as_bytes:
+            if rows.single:
+                code_vector_of_rows(&coding, <const float**>points, places + at, &codes, spare, tame, True)
+            else:
+                code_vector_of_rows(&coding, <const double**>points, places + at, &codes, spare, tame, True)
+        elif rows.single:
+            code_vector_of_rows(&coding, <const float**>points, places + at, &codes, spare, tame, False)
         else:
-            code_point(&coding, <const double*>row_at(&rows, start + places[i]), &codes, places[i], spare, TAME_NORM)
+            code_vector_of_rows(&coding, <const double**>points, places + at, &codes, spare, tame, False)
 
 
 cdef struct Codebook:
     # Coded centres, one in each slot. `codes.words` is vectors x depth x LANES, so a load gets a word of each.
+    # `codes.step` holds a score's factor of -2 as well.
     Codes codes
     int32_t* center  # in each slot
 
 
 cdef void open_codebook(Codebook* book, Team* team, void** arena, int64_t d, int64_t k) noexcept nogil:
-    cdef int64_t slots = padded(k, LANES)
-    cdef void* memory = take(team, arena, codes_size(d, slots))
+    """With each centre in the slot of its own number."""
+    cdef int64_t slot, slots = padded(k, LANES)
+    cdef void* memory = take(team, arena, codes_size(parts(d, 2), slots))
     book.center = <int32_t*>take(team, arena, 4 * slots)
     if not failed(team):
-        book.codes = codes_in(memory, d, slots)
+        book.codes = codes_in(memory, parts(d, 2), slots)
+        for slot in range(slots):
+            book.center[slot] = <int32_t>min(slot, k - 1)
 
 
-cdef void code_center(Codebook* book, const Coding* coding, int64_t slot, const double* center, float* spare) noexcept nogil:
-    """Fill a slot, or mark it as absent if `center` is NULL. `spare` has room for `center_scratch` bytes."""
-    cdef Codes one = codes_in(spare + padded(coding.d, LANES), coding.stride, 1)
-    cdef int32_t* out = book.codes.words + slot // LANES * LANES * coding.depth + slot % LANES
+cdef void code_centers(
+    Codebook* book, const Coding* coding, const double* centers, int64_t k, int64_t slot, float* spare
+) noexcept nogil:
+    """Fill the vector of slots from `slot`. Those from k on are absent."""
+    cdef int64_t index[16]
+    cdef int32_t places[16]
+    cdef int64_t j, r, count = min(<int64_t>LANES, k - slot)
+    cdef Codes coded = codes_in(spare + LANES * padded(coding.d, LANES), coding.stride, LANES)
+    cdef int32_t* out = book.codes.words + slot * coding.depth
     cdef int32_t flip = <int32_t>(<uint32_t>BYTE_BIAS * 0x01010101u) if coding.as_bytes else 0
-    cdef int64_t j
-    one.step[0] = one.error[0] = 0
-    if center == NULL:
-        memset(one.words, 0, 4 * coding.depth)
-        one.norm[0] = ABSENT_NORM
-    else:
-        code_point(coding, center, &one, 0, spare, WILDEST_NORM)
+    for r in range(LANES):
+        index[r], places[r] = book.center[slot + min(r, count - 1)], <int32_t>r
+    code_rows(coding[0], Rows(centers, False, LANES, coding.d, NULL, &index[0]), 0, places, LANES, coded, spare, WILDEST_NORM)
     for j in range(coding.depth):
-        out[j * LANES] = one.words[j] ^ flip
-    book.codes.norm[slot], book.codes.step[slot], book.codes.error[slot] = one.norm[0], one.step[0], one.error[0]
-
-
-cdef inline int64_t center_scratch(int64_t d) noexcept nogil:
-    return padded(8 * padded(d, LANES) + 16, 64)
+        for r in range(LANES):
+            out[j * LANES + r] = coded.words[r * coding.stride + j] ^ flip
+    cdef unsigned present = all_lanes() >> (LANES - count)
+    f_store(book.codes.norm + slot, f_where(present, f_load(coded.norm), f_set(ABSENT_NORM)))
+    f_store(book.codes.step + slot, f_mul(f_load(coded.step), f_set(-2)))
+    f_store(book.codes.error + slot, f_load(coded.error))

@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, log, sqrt, sqrtf
-from libc.stdint cimport INT32_MAX, int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .chance cimport draw
@@ -16,6 +16,10 @@ from .seam cimport (
 from .simd cimport *
 from .system cimport os_add, os_read, os_swap
 
+from libc.stdlib cimport atof, getenv  # DBG
+from libc.stdio cimport printf  # DBG
+cdef double knob(const char* name, double value) noexcept nogil:  # DBG
+    return atof(getenv(name)) if getenv(name) != NULL else value  # DBG
 include "exact.pxi"
 include "labels.pxi"
 include "boxes.pxi"

@@ -14,6 +14,7 @@ cdef float ROUNDOFF = 2.0 ** -24
 cdef struct Labels:
     # Either `out` is set, and nothing is remembered, or the others are. They are in the block's order, padded.
     int32_t* out
+    const int64_t* index  # each row's place in `out`, or NULL
     int32_t* now
     int32_t* before  # valid where `moved`
     uint64_t* moved  # a bit for each row, by the last step
@@ -24,11 +25,11 @@ cdef inline void commit(Labels* labels, const Rows* rows, int64_t start, const i
     cdef int64_t i, count = min(<int64_t>LEAF, rows.n - start)
     cdef uint64_t same = 0
     if labels.out != NULL:
-        if rows.index == NULL and count == LEAF:
+        if labels.index == NULL and count == LEAF:
             memcpy(labels.out + start, fresh, 4 * LEAF)
         else:
             for i in range(count):
-                labels.out[origin_of(rows, start + i)] = fresh[i]
+                labels.out[start + i if labels.index == NULL else labels.index[start + i]] = fresh[i]
         return
     for i from 0 <= i < LEAF by LANES:
         same |= <uint64_t>i_eq(i_load(fresh + i), i_load(labels.now + start + i)) << i

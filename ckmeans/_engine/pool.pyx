@@ -22,6 +22,7 @@ cdef size_t HUGE_PAGE = 1 << 21
 cdef struct Worker:
     int64_t calls  # the caller counts this up to summon the worker
     int64_t asleep
+    int64_t claimed  # the next task in this worker's share
     os_bell bell
     char keep_off_the_next_cache_line[64]
 
@@ -30,7 +31,6 @@ cdef struct Pool:
     int64_t busy  # held by the one caller whose job this is
     int64_t open  # workers may read the job only while this is set
     int64_t inside  # workers that may be reading it
-    int64_t claimed
     int started
     int threads
     Team* team
@@ -81,12 +81,17 @@ cdef void poll(Team* team) noexcept nogil:
 
 
 cdef void claim_tasks(int worker) noexcept nogil:
-    cdef int64_t task = os_add(&pool.claimed, 1)
-    while task < pool.tasks and not failed(pool.team):
-        pool.task(pool.job, task, worker)
-        if worker == 0:
-            poll(pool.team)
-        task = os_add(&pool.claimed, 1)
+    """Do one's own share, whose rows may still be in this core's cache, and then help with the others'."""
+    cdef int64_t turn, share, task, stop
+    for turn in range(pool.threads):
+        share = (worker + turn) % pool.threads
+        stop = (share + 1) * pool.tasks // pool.threads
+        while os_read(&workers[share].claimed) < stop and not failed(pool.team):
+            task = os_add(&workers[share].claimed, 1)
+            if task < stop:
+                pool.task(pool.job, task, worker)
+            if worker == 0:
+                poll(pool.team)
 
 
 cdef void await_call(Worker* me, int64_t answered) noexcept nogil:
@@ -144,7 +149,8 @@ cdef void run(Team* team, Task task, void* job, int64_t tasks, double nanosecond
 
     pool.threads = start_workers(threads)
     pool.team, pool.task, pool.job, pool.tasks = team, task, job, tasks
-    os_swap(&pool.claimed, 0)
+    for i in range(pool.threads):
+        workers[i].claimed = i * tasks // pool.threads
     os_swap(&pool.open, 1)
     for i in range(1, pool.threads):
         os_add(&workers[i].calls, 1)

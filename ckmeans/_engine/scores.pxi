@@ -25,16 +25,14 @@ cdef inline void score_tile(
             word = i_set(row[r][j])
             for v in range(vectors):
                 if as_bytes:
-                    totals[r][v] = i_dot(totals[r][v], column[v], word)
+                    totals[r][v] = i_dot_bytes(totals[r][v], column[v], word)
                 else:
-                    totals[r][v] = f_bits(f_fma(f_of_bits(column[v]), f_of_bits(word), f_of_bits(totals[r][v])))
+                    totals[r][v] = i_dot_shorts(totals[r][v], column[v], word)
     for r in range(TILE_ROWS):
         for v in range(vectors):
-            dot = f_of_bits(totals[r][v])
-            if as_bytes:
-                dot = f_mul(f_of_ints(totals[r][v]), f_load(centers.step + slot + v * LANES))
+            dot = f_mul(f_of_ints(totals[r][v]), f_load(centers.step + slot + v * LANES))
             out[2 * r + v] = f_fma(
-                dot, f_set(-2 * rows.step[places[r]] if as_bytes else -2),
+                dot, f_set(rows.step[places[r]]),
                 f_add(f_load(centers.norm + slot + v * LANES), f_set(rows.norm[places[r]])),
             )
 
@@ -107,7 +105,7 @@ cdef void score_rows(Scoring job, int32_t* places, int64_t count, int32_t* first
     cdef int64_t i
     for i in range(count, padded(count, TILE_ROWS)):
         places[i] = places[0]
-    if BYTE_SPEEDUP and job.coding.as_bytes:
+    if HAS_BYTES and job.coding.as_bytes:
         score_list(&job, places, count, firsts, seconds, True)
     else:
         score_list(&job, places, count, firsts, seconds, False)

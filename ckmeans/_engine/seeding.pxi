@@ -89,7 +89,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     cdef int32_t seconds[SEED_BATCH]
     cdef int32_t within[MOST_CANDIDATES + 16]
     cdef char* cursor = seeding.scratch + worker * seeding.scratch_size
-    cdef float* spare = <float*>carve(&cursor, center_scratch(d))
+    cdef float* spare = <float*>carve(&cursor, coding_scratch(d))
     cdef Scoring scoring
     scoring.coding, scoring.centers, scoring.start, scoring.stop = seeding.coding, seeding.book.codes, 0, slots
     scoring.tags = tag_mask(slots)
@@ -99,7 +99,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     for r in range(rows):
         places[r] = <int32_t>r
     if not seeding.coded:
-        code_rows(&seeding.coding, &seeding.rows, start, places, rows, &scoring.rows, spare)
+        code_rows(seeding.coding, seeding.rows, start, places, rows, scoring.rows, spare, TAME_NORM)
     score_rows(scoring, places, rows, firsts, seconds)
 
     cdef double to_frame = seeding.frame.scale / (seeding.frame.shrink * seeding.frame.grow)
@@ -108,7 +108,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
         reach = <float>min(sqrt(seeding.nearest[start + r]) * to_frame * (1 + 4 * ROUNDOFF), 1e17)
         if scoring.rows.norm[r] > TAME_NORM or seeding.nearest[start + r] == MOST_SEED_SQUARE:
             reach = 1e17
-        elif seeding.coding.as_bytes:
+        else:
             reach += scoring.rows.error[r]
         near = slots_within(scoring.scores + r * slots, scoring.centers.error, 0, slots, reach, within, &rest)
         for i in range(near):
@@ -186,12 +186,12 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
     cdef int64_t most = min(<int64_t>MOST_CANDIDATES, padded(trials * (k // 4 + 1), 16))
     seeding.team, seeding.rows, seeding.coded = team, rows, False
     seeding.frame = choose_frame(team, &arena, &rows)
-    seeding.coding = coding_of(&seeding.frame, d, bytes_pay(d, k, False))
+    seeding.coding = coding_of(&seeding.frame, d, bytes_pay(d, k))
     seeding.codes = <char*>take(team, &arena, batches * codes_size(seeding.coding.stride, SEED_BATCH))
     seeding.nearest = <double*>take(team, &arena, 8 * n)
     seeding.candidates = <double*>take(team, &arena, 8 * most * d)
     seeding.claims = <Claims*>take(team, &arena, batches * sizeof(Claims))
-    seeding.scratch_size = center_scratch(d) + SEED_BATCH * most * (4 + sizeof(Claim))
+    seeding.scratch_size = coding_scratch(d) + SEED_BATCH * most * (4 + sizeof(Claim))
     seeding.scratch = <char*>take(team, &arena, team.threads * seeding.scratch_size)
     open_codebook(&seeding.book, team, &arena, d, most)
     cdef double* running_total = <double*>take(team, &arena, 8 * n)
@@ -213,11 +213,8 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
         draw_candidates(&seeding, running_total, random)
         if seeding.count == 0:
             break
-        for i in range(padded(seeding.count, LANES)):
-            code_center(
-                &seeding.book, &seeding.coding, i, seeding.candidates + i * d if i < seeding.count else NULL,
-                <float*>seeding.scratch,
-            )
+        for i from 0 <= i < seeding.count by LANES:
+            code_centers(&seeding.book, &seeding.coding, seeding.candidates, seeding.count, i, <float*>seeding.scratch)
         run(team, claim_task, &seeding, batches, n * (15 + 0.15 * (seeding.coding.depth + 8) * parts(seeding.count, LANES)))
         seeding.coded = True
         wanted = 0 if failed(team) else take_best(&seeding, wanted, out + seeds * d)

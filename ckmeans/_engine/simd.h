@@ -3,8 +3,8 @@
  * vf and vi hold LANES floats and int32s. vd always holds 8 doubles, so that float64 sums round alike everywhere.
  * A mask is an unsigned with a bit for each lane. The *_some loads read n < lanes values and zero the rest.
  * i_evens and i_odds take every other lane of a, then of b.
- * i_dot adds to each lane the dot product of its four bytes (stored plus BYTE_BIAS) with four signed bytes.
- * BYTE_SPEEDUP is about how many times faster that is than four f_fma; TILE_ROWS by two vectors fit in registers.
+ * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
+ * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. TILE_ROWS by two vectors fit in registers.
  */
 #ifndef CKMEANS_SIMD_H
 #define CKMEANS_SIMD_H
@@ -16,6 +16,7 @@
 #include <intrin.h>
 #define OP static __forceinline
 OP int lowest_bit(uint64_t m) { unsigned long i; _BitScanForward64(&i, m); return (int)i; }
+OP int count_bits(unsigned m) { int n = 0; for (; m; m &= m - 1) n++; return n; }
 #ifdef _M_X64
 OP void prefetch(const void *p) { _mm_prefetch((const char *)p, _MM_HINT_T0); }
 #else
@@ -24,6 +25,7 @@ OP void prefetch(const void *p) { __prefetch(p); }
 #else
 #define OP static inline __attribute__((always_inline, unused))
 OP int lowest_bit(uint64_t m) { return __builtin_ctzll(m); }
+OP int count_bits(unsigned m) { return __builtin_popcount(m); }
 OP void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 
@@ -32,7 +34,7 @@ OP void prefetch(const void *p) { __builtin_prefetch(p); }
 #define LANES 16
 #define TILE_ROWS 8
 #define BYTE_BIAS 128
-#define BYTE_SPEEDUP 4
+#define HAS_BYTES 1
 typedef __m512 vf;
 typedef __m512i vi;
 typedef __m512d vd;
@@ -50,9 +52,9 @@ OP vf f_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 OP vf f_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 OP vf f_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 OP vf f_abs(vf a) { return _mm512_abs_ps(a); }
+OP vf f_div(vf a, vf b) { return _mm512_div_ps(a, b); }
 OP vf f_sqrt(vf a) { return _mm512_sqrt_ps(a); }
 OP unsigned f_le(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
-OP float f_sum(vf a) { return _mm512_reduce_add_ps(a); }
 OP float f_least(vf a) { return _mm512_reduce_min_ps(a); }
 OP float f_most(vf a) { return _mm512_reduce_max_ps(a); }
 OP vi f_bits(vf a) { return _mm512_castps_si512(a); }
@@ -66,6 +68,7 @@ OP vi i_set(int32_t a) { return _mm512_set1_epi32(a); }
 OP vi i_load(const int32_t *p) { return _mm512_loadu_si512(p); }
 OP void i_store(int32_t *p, vi a) { _mm512_storeu_si512(p, a); }
 OP void i_store_bytes(int8_t *p, vi a) { _mm_storeu_si128((__m128i *)p, _mm512_cvtsepi32_epi8(a)); }
+OP void i_store_shorts(int16_t *p, vi a) { _mm256_storeu_si256((__m256i *)p, _mm512_cvtepi32_epi16(a)); }
 OP vi i_add(vi a, vi b) { return _mm512_add_epi32(a, b); }
 OP vi i_and(vi a, vi b) { return _mm512_and_si512(a, b); }
 OP vi i_or(vi a, vi b) { return _mm512_or_si512(a, b); }
@@ -86,14 +89,15 @@ OP int i_store_masked(int32_t *p, unsigned m, vi a) {
     _mm512_storeu_si512(p, _mm512_maskz_compress_epi32((__mmask16)m, a));
     return _mm_popcnt_u32(m);
 }
-OP vi i_dot(vi sum, vi stored, vi bytes) {
-#if defined(__GNUC__) && !defined(__clang__) /* GCC copies the accumulator around the intrinsic */
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(stored), "v"(bytes));
-    return sum;
+/* The reverse, with `rest` in the other lanes. May read a whole vector. */
+OP vi i_load_masked(const int32_t *p, unsigned m, vi rest) { return _mm512_mask_expand_epi32(rest, (__mmask16)m, i_load(p)); }
+#if defined(__GNUC__) && !defined(__clang__) /* GCC copies the accumulator around the intrinsics */
+OP vi i_dot_shorts(vi sum, vi a, vi b) { __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b)); return sum; }
+OP vi i_dot_bytes(vi sum, vi a, vi b) { __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b)); return sum; }
 #else
-    return _mm512_dpbusd_epi32(sum, stored, bytes);
+OP vi i_dot_shorts(vi sum, vi a, vi b) { return _mm512_dpwssd_epi32(sum, a, b); }
+OP vi i_dot_bytes(vi sum, vi a, vi b) { return _mm512_dpbusd_epi32(sum, a, b); }
 #endif
-}
 OP vd d_set(double a) { return _mm512_set1_pd(a); }
 OP vd d_load(const double *p) { return _mm512_loadu_pd(p); }
 OP vd d_load_some(const double *p, int n) { return _mm512_maskz_loadu_pd((__mmask8)FIRST(n), p); }
@@ -116,8 +120,7 @@ OP double d_sum(vd a) { /* ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)) */
 #include <immintrin.h>
 #define LANES 8
 #define TILE_ROWS 4
-#define BYTE_BIAS 0
-#define BYTE_SPEEDUP 2
+#define HAS_BYTES 0
 typedef __m256 vf;
 typedef __m256i vi;
 typedef struct { __m256d lo, hi; } vd;
@@ -140,9 +143,9 @@ OP vf f_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 OP vf f_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 OP vf f_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 OP vf f_abs(vf a) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0f), a); }
+OP vf f_div(vf a, vf b) { return _mm256_div_ps(a, b); }
 OP vf f_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 OP unsigned f_le(vf a, vf b) { return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ)); }
-OP float f_sum(vf a) { ACROSS(_mm256_add_ps, a); }
 OP float f_least(vf a) { ACROSS(_mm256_min_ps, a); }
 OP float f_most(vf a) { ACROSS(_mm256_max_ps, a); }
 OP vi f_bits(vf a) { return _mm256_castps_si256(a); }
@@ -155,9 +158,8 @@ OP vf f_of_doubles(const vd *a) {
 OP vi i_set(int32_t a) { return _mm256_set1_epi32(a); }
 OP vi i_load(const int32_t *p) { return _mm256_loadu_si256((const vi *)p); }
 OP void i_store(int32_t *p, vi a) { _mm256_storeu_si256((vi *)p, a); }
-OP void i_store_bytes(int8_t *p, vi a) {
-    __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
-    _mm_storel_epi64((__m128i *)p, _mm_packs_epi16(shorts, shorts));
+OP void i_store_shorts(int16_t *p, vi a) {
+    _mm_storeu_si128((__m128i *)p, _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
 }
 OP vi i_add(vi a, vi b) { return _mm256_add_epi32(a, b); }
 OP vi i_and(vi a, vi b) { return _mm256_and_si256(a, b); }
@@ -174,10 +176,7 @@ OP vi i_permute(vi a, vi i) { return _mm256_permutevar8x32_epi32(a, i); }
 #define PICK(a, b, how) _mm256_permute4x64_epi64(f_bits(_mm256_shuffle_ps(f_of_bits(a), f_of_bits(b), how)), 0xd8)
 OP vi i_evens(vi a, vi b) { return PICK(a, b, 0x88); }
 OP vi i_odds(vi a, vi b) { return PICK(a, b, 0xdd); }
-OP vi i_dot(vi sum, vi stored, vi bytes) { /* no byte is -128, so a pair of products cannot saturate */
-    vi pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(stored), _mm256_sign_epi8(bytes, stored));
-    return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-}
+OP vi i_dot_shorts(vi sum, vi a, vi b) { return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b)); }
 OP vd d_of(__m256d lo, __m256d hi) { vd r; r.lo = lo; r.hi = hi; return r; }
 OP vd d_of_floats(vf a) {
     return d_of(_mm256_cvtps_pd(_mm256_castps256_ps128(a)), _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1)));
@@ -208,8 +207,7 @@ OP double d_sum(vd a) {
 #else /* plain C, in loops that compilers turn into whatever vectors the CPU is sure to have */
 #define LANES 4
 #define TILE_ROWS 4
-#define BYTE_BIAS 0
-#define BYTE_SPEEDUP 0
+#define HAS_BYTES 0
 typedef struct { float v[4]; } vf;
 typedef struct { int32_t v[4]; } vi;
 typedef struct { double v[8]; } vd;
@@ -230,9 +228,9 @@ OP vf f_fma(vf a, vf b, vf c) { EACH(vf, 4, a.v[l] * b.v[l] + c.v[l]); }
 OP vf f_min(vf a, vf b) { EACH(vf, 4, LEAST(a.v[l], b.v[l])); }
 OP vf f_max(vf a, vf b) { EACH(vf, 4, MOST(a.v[l], b.v[l])); }
 OP vf f_abs(vf a) { EACH(vf, 4, fabsf(a.v[l])); }
+OP vf f_div(vf a, vf b) { EACH(vf, 4, a.v[l] / b.v[l]); }
 OP vf f_sqrt(vf a) { EACH(vf, 4, sqrtf(a.v[l])); }
 OP unsigned f_le(vf a, vf b) { MASK(4, a.v[l] <= b.v[l]); }
-OP float f_sum(vf a) { return (a.v[0] + a.v[1]) + (a.v[2] + a.v[3]); }
 OP float f_least(vf a) { return LEAST(LEAST(a.v[0], a.v[1]), LEAST(a.v[2], a.v[3])); }
 OP float f_most(vf a) { return MOST(MOST(a.v[0], a.v[1]), MOST(a.v[2], a.v[3])); }
 OP vi f_bits(vf a) { vi r; memcpy(&r, &a, sizeof r); return r; }
@@ -243,7 +241,7 @@ OP vf f_of_doubles(const vd *a) { EACH(vf, 4, (float)a->v[l]); }
 OP vi i_set(int32_t a) { EACH(vi, 4, a); }
 OP vi i_load(const int32_t *p) { vi r; memcpy(&r, p, sizeof r); return r; }
 OP void i_store(int32_t *p, vi a) { memcpy(p, &a, sizeof a); }
-OP void i_store_bytes(int8_t *p, vi a) { int l; for (l = 0; l < 4; l++) p[l] = (int8_t)a.v[l]; }
+OP void i_store_shorts(int16_t *p, vi a) { int l; for (l = 0; l < 4; l++) p[l] = (int16_t)a.v[l]; }
 OP vi i_add(vi a, vi b) { EACH(vi, 4, a.v[l] + b.v[l]); }
 OP vi i_and(vi a, vi b) { EACH(vi, 4, a.v[l] & b.v[l]); }
 OP vi i_or(vi a, vi b) { EACH(vi, 4, a.v[l] | b.v[l]); }
@@ -255,10 +253,11 @@ OP vi i_where(unsigned m, vi a, vi b) { EACH(vi, 4, m >> l & 1 ? a.v[l] : b.v[l]
 OP vi i_permute(vi a, vi i) { EACH(vi, 4, a.v[i.v[l] & 3]); }
 OP vi i_evens(vi a, vi b) { EACH(vi, 4, l < 2 ? a.v[2 * (l & 1)] : b.v[2 * (l & 1)]); }
 OP vi i_odds(vi a, vi b) { EACH(vi, 4, l < 2 ? a.v[2 * (l & 1) + 1] : b.v[2 * (l & 1) + 1]); }
-OP vi i_dot(vi sum, vi stored, vi bytes) {
-    int l;
-    for (l = 0; l < 16; l++) sum.v[l / 4] += ((const int8_t *)&stored)[l] * ((const int8_t *)&bytes)[l];
-    return sum;
+OP vi i_dot_shorts(vi sum, vi a, vi b) {
+    int16_t x[8], y[8];
+    memcpy(x, &a, sizeof x);
+    memcpy(y, &b, sizeof y);
+    { EACH(vi, 4, sum.v[l] + x[2 * l] * y[2 * l] + x[2 * l + 1] * y[2 * l + 1]); }
 }
 OP vd d_set(double a) { EACH(vd, 8, a); }
 OP vd d_load(const double *p) { EACH(vd, 8, p[l]); }
@@ -275,6 +274,12 @@ OP unsigned d_le(vd a, vd b) { MASK(8, a.v[l] <= b.v[l]); }
 OP double d_sum(vd a) { return ((a.v[0] + a.v[1]) + (a.v[2] + a.v[3])) + ((a.v[4] + a.v[5]) + (a.v[6] + a.v[7])); }
 #endif
 
+#if !HAS_BYTES /* never called */
+#define BYTE_BIAS 0
+OP void i_store_bytes(int8_t *p, vi a) { (void)p, (void)a; }
+OP vi i_dot_bytes(vi sum, vi a, vi b) { (void)a, (void)b; return sum; }
+#endif
+
 OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }
 
 #ifndef CKMEANS_AVX512
@@ -284,6 +289,14 @@ OP int i_store_masked(int32_t *p, unsigned m, vi a) {
     i_store(lanes, a);
     for (l = 0; l < LANES; l++) { p[n] = lanes[l]; n += m >> l & 1; }
     return n;
+}
+OP vi i_load_masked(const int32_t *p, unsigned m, vi rest) {
+    static const int32_t bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+    vi places = i_set(0);
+    int l;
+    for (l = 0; l < LANES - 1; l++) /* a lane's place is the number of bits set below it */
+        places = i_add(places, i_min(i_set(m >> l & 1), i_and(i_add(i_load(bits), i_set(-1)), i_set(1 << l))));
+    return i_where(m, i_permute(i_load(p), places), rest);
 }
 #endif
 

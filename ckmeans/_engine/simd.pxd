@@ -1,6 +1,6 @@
 # Declarations for simd.h, which explains them.
 
-from libc.stdint cimport int8_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -8,7 +8,7 @@ cdef extern from "simd.h" nogil:
         LANES
         TILE_ROWS
         BYTE_BIAS
-        BYTE_SPEEDUP
+        HAS_BYTES
 
     ctypedef struct vf:
         pass
@@ -20,6 +20,7 @@ cdef extern from "simd.h" nogil:
         pass
 
     int lowest_bit(uint64_t mask)
+    int count_bits(unsigned mask)
     void prefetch(const void* p)
 
     vf f_set(float a)
@@ -37,7 +38,7 @@ cdef extern from "simd.h" nogil:
     vf f_abs(vf a)
     vf f_sqrt(vf a)
     unsigned f_le(vf a, vf b)
-    float f_sum(vf a)
+    vf f_div(vf a, vf b)
     float f_least(vf a)
     float f_most(vf a)
     vi f_bits(vf a)
@@ -50,7 +51,9 @@ cdef extern from "simd.h" nogil:
     vi i_load(const int32_t* p)
     void i_store(int32_t* p, vi a)
     void i_store_bytes(int8_t* p, vi a)
+    void i_store_shorts(int16_t* p, vi a)
     int i_store_masked(int32_t* p, unsigned mask, vi a)
+    vi i_load_masked(const int32_t* p, unsigned mask, vi rest)
     vi i_add(vi a, vi b)
     vi i_and(vi a, vi b)
     vi i_or(vi a, vi b)
@@ -63,7 +66,8 @@ cdef extern from "simd.h" nogil:
     vi i_permute(vi a, vi i)
     vi i_evens(vi a, vi b)
     vi i_odds(vi a, vi b)
-    vi i_dot(vi total, vi stored, vi four_bytes)
+    vi i_dot_shorts(vi total, vi a, vi b)
+    vi i_dot_bytes(vi total, vi stored, vi b)
 
     vd d_set(double a)
     vd d_load(const double* p)

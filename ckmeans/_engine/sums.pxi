@@ -7,7 +7,7 @@
 cdef enum:
     MOST_STRIPES = 64
     STRIPE_ROWS_PER_CLUSTER = 256  # adding up the stripes then costs little beside a pass over the rows
-    QUEUE = 128  # rows being fetched before they are added
+    QUEUE = 512  # moves listed before they are applied, so that their rows can be fetched ahead
     MOST_REFRESHES = 24  # each gains 15 digits
     # A cell is these doubles, then the weighted sum of (row - anchor), padded to 8.
     SQUARES_IN = 0  # 8 lanes each
@@ -19,6 +19,10 @@ cdef enum:
     CHANGES = 20
     CELL_HEAD = 24
 
+# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: the first times its weight.
+cdef double[2][8] WEIGHED = [[1, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 0]]
+cdef double[2][8] COUNTED = [[0, 0, 1, 1, 1, 0, 0, 0], [0, 0, -1, 0, 1, 0, 0, 0]]
+cdef double[2] SIGNS = [1, -1]
 cdef double MOST_WEAR = 2.0 ** 14  # what has passed through a sum, over what is left: costs 4 of its 16 digits
 
 
@@ -50,6 +54,8 @@ cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
     cdef Team* team = sums.judge.team
     cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
     sums.stripes = max(1, min(<int64_t>MOST_STRIPES, n // (k * STRIPE_ROWS_PER_CLUSTER), n // 4096))
+    while sums.stripes & (sums.stripes - 1):  # a power of two is shared evenly by the usual numbers of threads
+        sums.stripes += 1
     sums.width = CELL_HEAD + padded(d, 8)
     sums.started = False
     sums.cells = <double*>take(team, arena, 8 * sums.stripes * k * sums.width)
@@ -65,31 +71,36 @@ cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
 
 
 cdef inline void add_row(
-    double* cell, const real* x, const double* anchor, int64_t d, double weight, bint leaving, double shrink, double grow
+    double* cell, const real* x, const double* anchor, int64_t d, double weight, int leaving, double shrink, double grow
 ) noexcept nogil:
     cdef vd gap, weighted, squares = d_set(0)
     cdef int64_t j
     for j in range(0, d, 8):
         gap = difference(x + j, anchor + j, d - j, shrink, grow)
-        weighted = d_mul(gap, d_set(-weight if leaving else weight))
+        weighted = d_mul(gap, d_set(weight * SIGNS[leaving]))
         d_store(cell + CELL_HEAD + j, d_add(d_load(cell + CELL_HEAD + j), weighted))
         squares = d_add(squares, d_mul(gap, gap))
-    cdef double* total = cell + (SQUARES_OUT if leaving else SQUARES_IN)
+    cdef double* total = cell + SQUARES_IN + leaving * (SQUARES_OUT - SQUARES_IN)
     d_store(total, d_add(d_load(total), d_mul(squares, d_set(weight))))
-    cell[WEIGHT_IN + leaving] += weight
-    cell[MEMBERS] += 1 - 2 * leaving
-    cell[ARRIVALS] += 1 - leaving
-    cell[CHANGES] += 1
+    cdef vd tally = d_add(d_mul(d_load(WEIGHED[leaving]), d_set(weight)), d_load(COUNTED[leaving]))
+    d_store(cell + WEIGHT_IN, d_add(d_load(cell + WEIGHT_IN), tally))
 
 
 cdef inline void add_moves(
-    const Sums* sums, double* cells, const real* data, const Move* moves, int64_t count, double shrink, double grow
+    const Sums* sums, double* cells, const real* data, int64_t d, const Move* moves, int64_t count, double shrink,
+    double grow,
 ) noexcept nogil:
     cdef Rows rows = sums.judge.rows
-    cdef int64_t i, c, d = rows.d, width = sums.width
+    cdef int64_t i, c, width = sums.width
     cdef const double* anchors = sums.anchors
     cdef double weight
+    cdef bint gaps = count and (rows.index != NULL or moves[count - 1].position - moves[0].position >= 2 * count)
+    cdef int64_t ahead = max(2, 256 // (d + 8)) if gaps else 0
+    for i in range(min(ahead, count)):
+        fetch_row(&rows, moves[i].position)
     for i in range(count):
+        if gaps and i + ahead < count:
+            fetch_row(&rows, moves[i + ahead].position)
         c, weight = moves[i].cluster, weight_at(&rows, moves[i].position)
         if weight > 0:
             add_row(
@@ -100,16 +111,17 @@ cdef inline void add_moves(
 
 cdef void apply_moves(const Sums* sums, double* cells, const Move* moves, int64_t count) noexcept nogil:
     cdef const Rows* rows = &sums.judge.rows
-    cdef int64_t i
-    if count and (rows.index != NULL or moves[count - 1].position - moves[0].position != count - 1):
-        for i in range(count):
-            fetch_row(rows, moves[i].position)
-    if rows.single:  # its squares always fit in float64
-        add_moves(sums, cells, <const float*>rows.data, moves, count, 1, 1)
-    elif sums.frame.exponent == 0:
-        add_moves(sums, cells, <const double*>rows.data, moves, count, 1, 1)
+    if sums.frame.exponent != 0:  # never with float32, whose squares fit in float64
+        add_moves(sums, cells, <const double*>rows.data, rows.d, moves, count, sums.frame.shrink, sums.frame.grow)
+    elif rows.d < 8:  # said apart, so that the compiler drops the loop over columns
+        if rows.single:
+            add_moves(sums, cells, <const float*>rows.data, max(1, rows.d % 8), moves, count, 1, 1)
+        else:
+            add_moves(sums, cells, <const double*>rows.data, max(1, rows.d % 8), moves, count, 1, 1)
+    elif rows.single:
+        add_moves(sums, cells, <const float*>rows.data, rows.d, moves, count, 1, 1)
     else:
-        add_moves(sums, cells, <const double*>rows.data, moves, count, sums.frame.shrink, sums.frame.grow)
+        add_moves(sums, cells, <const double*>rows.data, rows.d, moves, count, 1, 1)
 
 
 cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
@@ -127,7 +139,11 @@ cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
                 memset(cells + c * sums.width, 0, 8 * sums.width)
                 cells[c * sums.width + CHANGES] = 1
     for leaf in range(stripe * leaves // sums.stripes, (stripe + 1) * leaves // sums.stripes):
-        if sums.refreshing:
+        if not sums.started and sums.ranges == 1:
+            for position in range(leaf * LEAF, min(n, (leaf + 1) * LEAF)):
+                queue[count] = Move(position, labels.now[position], False)
+                count += 1
+        elif sums.refreshing:
             for position in range(leaf * LEAF, min(n, (leaf + 1) * LEAF)):
                 c = labels.now[position]
                 queue[count] = Move(position, c, False)
