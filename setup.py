@@ -1,52 +1,95 @@
 """Builds every .pyx under ckmeans/. The kernel is built once for each instruction set of the target CPU family."""
 
 import os
+import sys
 import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 ENGINE = Path("ckmeans/_engine")
-X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+TARGET = sysconfig.get_platform()
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded Python has none
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
 
-# No contraction into fused multiply-adds: float64 results must round alike on every instruction set.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fno-wrapv"]
-KERNELS = {"kernel_plain": []}
-if X86:
-    KERNELS["kernel_avx2"] = ["-DCKMEANS_AVX2", "-mavx2", "-mfma"]
-    KERNELS["kernel_avx512"] = ["-DCKMEANS_AVX512", *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vnni"))]
+# No fast maths, and no contraction into fused multiply-adds: float64 must round alike on every instruction set.
+GCC_FLAGS = "-O3 -g0 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fno-wrapv"
+MSVC_FLAGS = "/O2 /fp:precise /std:c11"
+
+# Each kernel's CPU family, its flags for GCC and Clang, and its flags for MSVC. No other module gets any of these.
+KERNELS = {
+    "kernel_plain": (None, "", ""),
+    "kernel_avx2": ("x86_64", "-DCKMEANS_AVX2 -mavx2 -mfma", "/DCKMEANS_AVX2 /arch:AVX2"),
+    "kernel_avx512": (
+        "x86_64",
+        "-DCKMEANS_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni",
+        "/DCKMEANS_AVX512 /arch:AVX512",
+    ),
+    "kernel_neon": ("arm64", "-DCKMEANS_NEON", "/DCKMEANS_NEON"),
+    "kernel_neondot": ("arm64", "-DCKMEANS_NEON_DOT -march=armv8.2-a+dotprod", "/DCKMEANS_NEON_DOT"),
+}
+FAMILIES = {None: "", "x86_64": ("x86_64", "amd64", "universal2"), "arm64": ("arm64", "aarch64", "universal2")}
+
+
+def flags_for(module: str, msvc: bool) -> list[str]:
+    flags = (MSVC_FLAGS if msvc else GCC_FLAGS).split()
+    if module in KERNELS:
+        family, for_gcc, for_msvc = KERNELS[module]
+        for flag in (for_msvc if msvc else for_gcc).split():
+            # A universal build for macOS compiles the other family's half as plain C, which is never chosen.
+            flags += [f"-Xarch_{family}", flag] if TARGET.endswith("universal2") else [flag]
+        # A kernel's inline functions are templates, specialised by constant arguments.
+        flags.append(
+            "/DCYTHON_INLINE=__forceinline" if msvc else "-DCYTHON_INLINE=inline __attribute__((always_inline))"
+        )
+    return flags + os.environ.get("CKMEANS_CFLAGS", "").split()  # unlike CFLAGS, these come last and so prevail
+
+
+class BuildExtensions(build_ext):
+    """Runs Cython only when compiling, so that an sdist holds no generated C, and picks flags for the compiler."""
+
+    def build_extensions(self) -> None:
+        msvc = self.compiler.compiler_type == "msvc"
+        if msvc and not self.compiler.initialized:  # parallel jobs would race to do it
+            self.compiler.initialize()
+        translated = cythonize(self.extensions, build_dir="build", compiler_directives=DIRECTIVES)
+        for extension, translation in zip(self.extensions, translated, strict=True):
+            extension.sources = translation.sources
+            extension.extra_compile_args = flags_for(extension.name.rpartition(".")[2], msvc)
+        super().build_extensions()
 
 
 def extension(source: Path) -> Extension:
-    flags = FLAGS
-    if source.stem in KERNELS:  # its inline functions are templates, specialised by constant arguments
-        flags = [*FLAGS, *KERNELS[source.stem], "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[ENGINE.as_posix()],
-        depends=[header.as_posix() for header in ENGINE.glob("*.h")],
-        extra_compile_args=flags,
+        depends=["setup.py", *(header.as_posix() for header in ENGINE.glob("*.h"))],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
     )
 
 
-sources = [
-    source
-    for source in sorted(Path("ckmeans").rglob("*.pyx"))
-    if source.stem in KERNELS or not source.stem.startswith("kernel_")
-]
+def suits_target(source: Path) -> bool:
+    return source.stem not in KERNELS or TARGET.endswith(FAMILIES[KERNELS[source.stem][0]])
+
+
+if sys.maxsize < 1 << 32:
+    sys.exit("ckmeans needs a 64-bit Python")
+
+for stale in Path("ckmeans").rglob("*.cpython-311-*.so"):  # it would be imported in place of the abi3 module
+    stale.unlink()
+
 setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sources],
-        build_dir="build",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "initializedcheck": False,
-            "cdivision": True,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    ext_modules=[extension(source) for source in sorted(Path("ckmeans").rglob("*.pyx")) if suits_target(source)],
+    cmdclass={"build_ext": BuildExtensions},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": STABLE_ABI and "cp311"}},
 )

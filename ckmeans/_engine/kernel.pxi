@@ -29,11 +29,12 @@ include "neighbours.pxi"
 include "groups.pxi"
 include "sums.pxi"
 include "block.pxi"
+include "adopt.pxi"
 include "distances.pxi"
 include "seeding.pxi"
 
 cdef Kernel kernel = Kernel(
     prepare=prepare_block, dispose=dispose_block, assign=assign_once, distances=all_distances, seed=seed_greedily,
-    partners=find_partners,
+    partners=find_partners, adopt=adopt_labels,
 )
 table = PyCapsule_New(&kernel, "ckmeans.kernel", NULL)

@@ -69,11 +69,19 @@ static inline void os_prefer_huge_pages(void *start, size_t bytes) {
 #endif
 }
 
+/* Make AddressSanitizer report any use of these bytes. */
+#ifdef CKMEANS_ASAN
+#include <sanitizer/asan_interface.h>
+static inline void os_forbid(void *start, size_t bytes) { __asan_poison_memory_region(start, bytes); }
+#else
+static inline void os_forbid(void *start, size_t bytes) { (void)start, (void)bytes; }
+#endif
+
 /* Sequentially consistent atomics. os_add and os_swap return the value before. */
 #if defined(_MSC_VER) && !defined(__clang__)
 static inline int64_t os_add(int64_t *p, int64_t v) { return InterlockedExchangeAdd64(p, v); }
 static inline int64_t os_swap(int64_t *p, int64_t v) { return InterlockedExchange64(p, v); }
-static inline int64_t os_read(int64_t *p) { return InterlockedCompareExchange64(p, 0, 0); }
+static inline int64_t os_read(int64_t *p) { return ReadAcquire64(p); } /* enough, as every write is a full barrier */
 static inline void os_pause(void) { YieldProcessor(); }
 #else
 static inline int64_t os_add(int64_t *p, int64_t v) { return __atomic_fetch_add(p, v, __ATOMIC_SEQ_CST); }
@@ -88,16 +96,60 @@ static inline void os_pause(void) {
 }
 #endif
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(_MSC_VER)
-static inline int os_has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+#if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
+#ifdef _MSC_VER
+#include <intrin.h>
+static inline void os_cpuid(int leaf, uint32_t *r) { __cpuidex((int *)r, leaf, 0); }
+#else
+#include <cpuid.h>
+static inline void os_cpuid(int leaf, uint32_t *r) { __cpuid_count(leaf, 0, r[0], r[1], r[2], r[3]); }
+#endif
+static inline uint32_t os_saved_registers(void) {
+#if defined(_MSC_VER) && !defined(__clang__)
+    return (uint32_t)_xgetbv(0);
+#else
+    uint32_t low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+#endif
+}
+/* Whether the CPU has AVX, FMA and these bits of leaf 7, and the OS saves these registers when it switches threads. */
+static inline int os_has_x86(uint32_t ebx, uint32_t ecx, uint32_t registers) {
+    const uint32_t fma_xgetbv_avx = 1u << 12 | 1u << 27 | 1u << 28;
+    uint32_t r[4];
+    os_cpuid(0, r);
+    if (r[0] < 7) return 0;
+    os_cpuid(1, r);
+    if ((r[2] & fma_xgetbv_avx) != fma_xgetbv_avx || (os_saved_registers() & registers) != registers) return 0;
+    os_cpuid(7, r);
+    return (r[1] & ebx) == ebx && (r[2] & ecx) == ecx;
+}
+/* BMI1, AVX2 and BMI2: MSVC's /arch:AVX2 uses all three. */
+static inline int os_has_avx2(void) { return os_has_x86(1u << 3 | 1u << 5 | 1u << 8, 0, 0x06); }
+/* F, DQ, CD, BW and VL; then VNNI. */
 static inline int os_has_avx512(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-           __builtin_cpu_supports("avx512vnni");
+    return os_has_avx2() && os_has_x86(1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31, 1u << 11, 0xe6);
 }
 #else
 static inline int os_has_avx2(void) { return 0; }
 static inline int os_has_avx512(void) { return 0; }
+#endif
+
+#if defined(__aarch64__) || defined(_M_ARM64)
+static inline int os_has_neon(void) { return 1; }
+#if defined(__APPLE__) || defined(__ARM_FEATURE_DOTPROD) /* every Arm Mac has them */
+static inline int os_has_neon_dot(void) { return 1; }
+#elif defined(_WIN32)
+static inline int os_has_neon_dot(void) { return IsProcessorFeaturePresent(43 /* ARM_V82_DP */) != 0; }
+#elif defined(__linux__)
+#include <sys/auxv.h>
+static inline int os_has_neon_dot(void) { return (int)(getauxval(AT_HWCAP) >> 20 /* ASIMDDP */ & 1); }
+#else
+static inline int os_has_neon_dot(void) { return 0; }
+#endif
+#else
+static inline int os_has_neon(void) { return 0; }
+static inline int os_has_neon_dot(void) { return 0; }
 #endif
 
 #endif

@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from .system cimport (
-    os_add, os_after_fork, os_bell, os_bell_init, os_lock, os_pause, os_prefer_huge_pages, os_read, os_ring,
-    os_seconds, os_spawn, os_swap, os_unlock, os_wait, os_yield,
+    os_add, os_after_fork, os_bell, os_bell_init, os_forbid, os_lock, os_pause, os_prefer_huge_pages, os_read,
+    os_ring, os_seconds, os_spawn, os_swap, os_unlock, os_wait, os_yield,
 )
 
 cdef double NANOSECONDS_PER_THREAD = 12e3  # less work than this for each thread costs more to hand over than it saves
@@ -183,6 +183,9 @@ cdef void* take(Team* team, void** arena, size_t size) noexcept nogil:
     link[0] = arena[0]
     arena[0] = link
     cdef void* start = <void*>((<uintptr_t>(link + 1) + align - 1) & ~(<uintptr_t>align - 1))
+    cdef size_t skipped = <char*>start - <char*>(link + 1)
+    os_forbid(link + 1, skipped)
+    os_forbid(<char*>start + size, align - skipped)
     if align == HUGE_PAGE:  # faulting small pages in takes longer than several iterations
         os_prefer_huge_pages(start, size)
     return start

@@ -48,6 +48,8 @@ cdef struct Kernel:
     # `prepare` spends at most about `budget` bytes on speed. `dispose` follows it, even if it failed.
     void (*prepare)(Team* team, Rows rows, int64_t k, double budget, Source* out) noexcept nogil
     void (*dispose)(Source* source) noexcept nogil
+    # In place of a step, once: summarise a prepared block by these labels, whether or not they are the nearest.
+    void (*adopt)(Source* source, const double* centers, const int32_t* labels) noexcept nogil
     # One step with nothing kept: the nearest centre of each row.
     void (*assign)(Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out) noexcept nogil
     # The n x k distances, in the precision of the rows.

@@ -2,6 +2,7 @@
  *
  * vf and vi hold LANES floats and int32s. vd always holds 8 doubles, so that float64 sums round alike everywhere.
  * A mask is an unsigned with a bit for each lane. The *_some loads read n < lanes values and zero the rest.
+ * f_min and f_max give their second argument if either is NaN. f_least and f_most are not for NaN.
  * i_evens and i_odds take every other lane of a, then of b.
  * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
  * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. TILE_ROWS by two vectors fit in registers.
@@ -14,6 +15,7 @@
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
+#pragma fp_contract(off)
 #define OP static __forceinline
 OP int lowest_bit(uint64_t m) { unsigned long i; _BitScanForward64(&i, m); return (int)i; }
 OP int count_bits(unsigned m) { int n = 0; for (; m; m &= m - 1) n++; return n; }
@@ -203,6 +205,133 @@ OP double d_sum(vd a) {
     __m128d fours = _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1));
     return _mm_cvtsd_f64(_mm_add_sd(fours, _mm_unpackhi_pd(fours, fours)));
 }
+
+#elif defined(CKMEANS_NEON) || defined(CKMEANS_NEON_DOT)
+/* A vector is two registers. A tile then has the 16 independent sums that four multipliers of latency 4 need. */
+#include <arm_neon.h>
+#define LANES 8
+#define TILE_ROWS 4
+#define BYTE_BIAS 0
+typedef struct { float32x4_t lo, hi; } vf;
+typedef struct { int32x4_t lo, hi; } vi;
+typedef struct { float64x2_t q0, q1, q2, q3; } vd;
+#define HALVES(type, low, high) type r; r.lo = low; r.hi = high; return r
+#define BOTH(type, op, a, b) HALVES(type, op(a.lo, b.lo), op(a.hi, b.hi))
+#define FOUR(v0, v1, v2, v3) vd r; r.q0 = v0; r.q1 = v1; r.q2 = v2; r.q3 = v3; return r
+#define ALL(op, a, b) FOUR(op(a.q0, b.q0), op(a.q1, b.q1), op(a.q2, b.q2), op(a.q3, b.q3))
+static const uint16_t LANE_BITS[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+OP unsigned mask_of(uint32x4_t lo, uint32x4_t hi) {
+    return vaddvq_u16(vandq_u16(vuzp1q_u16(vreinterpretq_u16_u32(lo), vreinterpretq_u16_u32(hi)), vld1q_u16(LANE_BITS)));
+}
+OP uint32x4_t lanes_of(unsigned m, int from) { return vtstq_u32(vdupq_n_u32(m), vmovl_u16(vld1_u16(LANE_BITS + from))); }
+OP float32x4_t least4(float32x4_t a, float32x4_t b) { return vbslq_f32(vcltq_f32(a, b), a, b); } /* vminq keeps NaN */
+OP float32x4_t most4(float32x4_t a, float32x4_t b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
+OP float32x4_t some4(const float *p, int n) { /* n is 0 to 3 */
+    float32x2_t zero = vdup_n_f32(0), last = n & 1 ? vld1_lane_f32(p + n - 1, zero, 0) : zero;
+    return n & 2 ? vcombine_f32(vld1_f32(p), last) : vcombine_f32(last, zero);
+}
+OP float64x2_t some2(const double *p, int at, int n) {
+    return at + 2 <= n ? vld1q_f64(p + at) : at < n ? vld1q_lane_f64(p + at, vdupq_n_f64(0), 0) : vdupq_n_f64(0);
+}
+OP float32x4_t gather4(const float *p, int32x4_t i) {
+    float32x4_t r = vld1q_dup_f32(p + vgetq_lane_s32(i, 0));
+    r = vld1q_lane_f32(p + vgetq_lane_s32(i, 1), r, 1);
+    r = vld1q_lane_f32(p + vgetq_lane_s32(i, 2), r, 2);
+    return vld1q_lane_f32(p + vgetq_lane_s32(i, 3), r, 3);
+}
+OP int32x4_t permute4(vi a, int32x4_t i) {
+    uint32x4_t bytes = vmlaq_n_u32(vdupq_n_u32(0x03020100), vreinterpretq_u32_s32(i), 0x04040404);
+    int8x16x2_t table;
+    table.val[0] = vreinterpretq_s8_s32(a.lo);
+    table.val[1] = vreinterpretq_s8_s32(a.hi);
+    return vreinterpretq_s32_s8(vqtbl2q_s8(table, vandq_u8(vreinterpretq_u8_u32(bytes), vdupq_n_u8(31))));
+}
+OP uint32x4_t le4(float64x2_t a0, float64x2_t b0, float64x2_t a1, float64x2_t b1) {
+    return vuzp1q_u32(vreinterpretq_u32_u64(vcleq_f64(a0, b0)), vreinterpretq_u32_u64(vcleq_f64(a1, b1)));
+}
+#ifdef CKMEANS_NEON_DOT
+#define BYTE_SPEEDUP 4
+OP int32x4_t dot4(int32x4_t sum, int8x16_t a, int8x16_t b) { return vdotq_s32(sum, a, b); }
+#else
+#define BYTE_SPEEDUP 0 /* four instructions, as for floats */
+OP int32x4_t dot4(int32x4_t sum, int8x16_t a, int8x16_t b) {
+    return vpadalq_s16(sum, vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b)));
+}
+#endif
+OP vf f_set(float a) { HALVES(vf, vdupq_n_f32(a), vdupq_n_f32(a)); }
+OP vf f_load(const float *p) { HALVES(vf, vld1q_f32(p), vld1q_f32(p + 4)); }
+OP vf f_load_some(const float *p, int n) {
+    HALVES(vf, n < 4 ? some4(p, n) : vld1q_f32(p), n < 4 ? vdupq_n_f32(0) : some4(p + 4, n - 4));
+}
+OP void f_store(float *p, vf a) { vst1q_f32(p, a.lo); vst1q_f32(p + 4, a.hi); }
+OP void f_store_some(float *p, vf a, int n) {
+    float lanes[8];
+    f_store(n == 8 ? p : lanes, a);
+    if (n < 8) memcpy(p, lanes, (size_t)n * sizeof(float));
+}
+OP vf f_gather(const float *p, vi i) { HALVES(vf, gather4(p, i.lo), gather4(p, i.hi)); }
+OP vf f_add(vf a, vf b) { BOTH(vf, vaddq_f32, a, b); }
+OP vf f_sub(vf a, vf b) { BOTH(vf, vsubq_f32, a, b); }
+OP vf f_mul(vf a, vf b) { BOTH(vf, vmulq_f32, a, b); }
+OP vf f_fma(vf a, vf b, vf c) { HALVES(vf, vfmaq_f32(c.lo, a.lo, b.lo), vfmaq_f32(c.hi, a.hi, b.hi)); }
+OP vf f_min(vf a, vf b) { BOTH(vf, least4, a, b); }
+OP vf f_max(vf a, vf b) { BOTH(vf, most4, a, b); }
+OP vf f_abs(vf a) { HALVES(vf, vabsq_f32(a.lo), vabsq_f32(a.hi)); }
+OP vf f_sqrt(vf a) { HALVES(vf, vsqrtq_f32(a.lo), vsqrtq_f32(a.hi)); }
+OP unsigned f_le(vf a, vf b) { return mask_of(vcleq_f32(a.lo, b.lo), vcleq_f32(a.hi, b.hi)); }
+OP float f_sum(vf a) { return vaddvq_f32(vaddq_f32(a.lo, a.hi)); }
+OP float f_least(vf a) { return vminvq_f32(vminq_f32(a.lo, a.hi)); }
+OP float f_most(vf a) { return vmaxvq_f32(vmaxq_f32(a.lo, a.hi)); }
+OP vi f_bits(vf a) { HALVES(vi, vreinterpretq_s32_f32(a.lo), vreinterpretq_s32_f32(a.hi)); }
+OP vf f_of_bits(vi a) { HALVES(vf, vreinterpretq_f32_s32(a.lo), vreinterpretq_f32_s32(a.hi)); }
+OP vi f_round(vf a) { HALVES(vi, vcvtnq_s32_f32(a.lo), vcvtnq_s32_f32(a.hi)); }
+OP vf f_of_ints(vi a) { HALVES(vf, vcvtq_f32_s32(a.lo), vcvtq_f32_s32(a.hi)); }
+OP vf f_of_doubles(const vd *a) {
+    HALVES(vf, vcvt_high_f32_f64(vcvt_f32_f64(a->q0), a->q1), vcvt_high_f32_f64(vcvt_f32_f64(a->q2), a->q3));
+}
+OP vi i_set(int32_t a) { HALVES(vi, vdupq_n_s32(a), vdupq_n_s32(a)); }
+OP vi i_load(const int32_t *p) { HALVES(vi, vld1q_s32(p), vld1q_s32(p + 4)); }
+OP void i_store(int32_t *p, vi a) { vst1q_s32(p, a.lo); vst1q_s32(p + 4, a.hi); }
+OP void i_store_bytes(int8_t *p, vi a) { vst1_s8(p, vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a.lo), a.hi))); }
+OP vi i_add(vi a, vi b) { BOTH(vi, vaddq_s32, a, b); }
+OP vi i_and(vi a, vi b) { BOTH(vi, vandq_s32, a, b); }
+OP vi i_or(vi a, vi b) { BOTH(vi, vorrq_s32, a, b); }
+OP vi i_min(vi a, vi b) { BOTH(vi, vminq_s32, a, b); }
+OP vi i_max(vi a, vi b) { BOTH(vi, vmaxq_s32, a, b); }
+OP unsigned i_eq(vi a, vi b) { return mask_of(vceqq_s32(a.lo, b.lo), vceqq_s32(a.hi, b.hi)); }
+OP unsigned i_lt(vi a, vi b) { return mask_of(vcltq_s32(a.lo, b.lo), vcltq_s32(a.hi, b.hi)); }
+OP vi i_where(unsigned m, vi a, vi b) {
+    HALVES(vi, vbslq_s32(lanes_of(m, 0), a.lo, b.lo), vbslq_s32(lanes_of(m, 4), a.hi, b.hi));
+}
+OP vi i_permute(vi a, vi i) { HALVES(vi, permute4(a, i.lo), permute4(a, i.hi)); }
+OP vi i_evens(vi a, vi b) { HALVES(vi, vuzp1q_s32(a.lo, a.hi), vuzp1q_s32(b.lo, b.hi)); }
+OP vi i_odds(vi a, vi b) { HALVES(vi, vuzp2q_s32(a.lo, a.hi), vuzp2q_s32(b.lo, b.hi)); }
+OP vi i_dot(vi sum, vi stored, vi bytes) {
+    HALVES(vi, dot4(sum.lo, vreinterpretq_s8_s32(stored.lo), vreinterpretq_s8_s32(bytes.lo)),
+           dot4(sum.hi, vreinterpretq_s8_s32(stored.hi), vreinterpretq_s8_s32(bytes.hi)));
+}
+OP vd d_of_floats(vf a) {
+    FOUR(vcvt_f64_f32(vget_low_f32(a.lo)), vcvt_high_f64_f32(a.lo),
+         vcvt_f64_f32(vget_low_f32(a.hi)), vcvt_high_f64_f32(a.hi));
+}
+OP vd d_set(double a) { FOUR(vdupq_n_f64(a), vdupq_n_f64(a), vdupq_n_f64(a), vdupq_n_f64(a)); }
+OP vd d_load(const double *p) { FOUR(vld1q_f64(p), vld1q_f64(p + 2), vld1q_f64(p + 4), vld1q_f64(p + 6)); }
+OP vd d_load_some(const double *p, int n) { FOUR(some2(p, 0, n), some2(p, 2, n), some2(p, 4, n), some2(p, 6, n)); }
+OP vd d_widen(const float *p) { return d_of_floats(f_load(p)); }
+OP vd d_widen_some(const float *p, int n) { return d_of_floats(f_load_some(p, n)); }
+OP void d_store(double *p, vd a) {
+    vst1q_f64(p, a.q0); vst1q_f64(p + 2, a.q1); vst1q_f64(p + 4, a.q2); vst1q_f64(p + 6, a.q3);
+}
+OP vd d_add(vd a, vd b) { ALL(vaddq_f64, a, b); }
+OP vd d_sub(vd a, vd b) { ALL(vsubq_f64, a, b); }
+OP vd d_mul(vd a, vd b) { ALL(vmulq_f64, a, b); }
+OP vd d_fma(vd a, vd b, vd c) {
+    FOUR(vfmaq_f64(c.q0, a.q0, b.q0), vfmaq_f64(c.q1, a.q1, b.q1),
+         vfmaq_f64(c.q2, a.q2, b.q2), vfmaq_f64(c.q3, a.q3, b.q3));
+}
+OP vd d_sqrt(vd a) { FOUR(vsqrtq_f64(a.q0), vsqrtq_f64(a.q1), vsqrtq_f64(a.q2), vsqrtq_f64(a.q3)); }
+OP unsigned d_le(vd a, vd b) { return mask_of(le4(a.q0, b.q0, a.q1, b.q1), le4(a.q2, b.q2, a.q3, b.q3)); }
+OP double d_sum(vd a) { return vaddvq_f64(vpaddq_f64(vpaddq_f64(a.q0, a.q1), vpaddq_f64(a.q2, a.q3))); }
 
 #else /* plain C, in loops that compilers turn into whatever vectors the CPU is sure to have */
 #define LANES 4

@@ -1,0 +1,1 @@
+# This module has nothing for Python: cython_api.pxd declares its functions.
