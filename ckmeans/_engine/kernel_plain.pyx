@@ -1,3 +1,3 @@
-"""The kernel for any CPU, in plain C. setup.py gives it its flags."""
+"""The kernel for any CPU: SSE2 on x86-64, and plain C elsewhere. setup.py gives it its flags."""
 
 include "kernel.pxi"

@@ -5,7 +5,8 @@
  * f_min and f_max give their second argument if either is NaN. f_least and f_most are not for NaN.
  * i_evens and i_odds take every other lane of a, then of b.
  * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
- * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. TILE_ROWS by two vectors fit in registers.
+ * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. Their last argument is the same in every
+ * lane. TILE_ROWS by two vectors fit in registers.
  */
 #ifndef CKMEANS_SIMD_H
 #define CKMEANS_SIMD_H
@@ -30,6 +31,10 @@ OP int lowest_bit(uint64_t m) { return __builtin_ctzll(m); }
 OP int count_bits(unsigned m) { return __builtin_popcount(m); }
 OP void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
+
+/* For a vd of four registers. */
+#define FOUR(v0, v1, v2, v3) vd r; r.q0 = v0; r.q1 = v1; r.q2 = v2; r.q3 = v3; return r
+#define ALL(op, a, b) FOUR(op(a.q0, b.q0), op(a.q1, b.q1), op(a.q2, b.q2), op(a.q3, b.q3))
 
 #if defined(CKMEANS_AVX512)
 #include <immintrin.h>
@@ -211,14 +216,11 @@ OP double d_sum(vd a) {
 #include <arm_neon.h>
 #define LANES 8
 #define TILE_ROWS 4
-#define BYTE_BIAS 0
 typedef struct { float32x4_t lo, hi; } vf;
 typedef struct { int32x4_t lo, hi; } vi;
 typedef struct { float64x2_t q0, q1, q2, q3; } vd;
 #define HALVES(type, low, high) type r; r.lo = low; r.hi = high; return r
 #define BOTH(type, op, a, b) HALVES(type, op(a.lo, b.lo), op(a.hi, b.hi))
-#define FOUR(v0, v1, v2, v3) vd r; r.q0 = v0; r.q1 = v1; r.q2 = v2; r.q3 = v3; return r
-#define ALL(op, a, b) FOUR(op(a.q0, b.q0), op(a.q1, b.q1), op(a.q2, b.q2), op(a.q3, b.q3))
 static const uint16_t LANE_BITS[8] = {1, 2, 4, 8, 16, 32, 64, 128};
 OP unsigned mask_of(uint32x4_t lo, uint32x4_t hi) {
     return vaddvq_u16(vandq_u16(vuzp1q_u16(vreinterpretq_u16_u32(lo), vreinterpretq_u16_u32(hi)), vld1q_u16(LANE_BITS)));
@@ -249,15 +251,6 @@ OP int32x4_t permute4(vi a, int32x4_t i) {
 OP uint32x4_t le4(float64x2_t a0, float64x2_t b0, float64x2_t a1, float64x2_t b1) {
     return vuzp1q_u32(vreinterpretq_u32_u64(vcleq_f64(a0, b0)), vreinterpretq_u32_u64(vcleq_f64(a1, b1)));
 }
-#ifdef CKMEANS_NEON_DOT
-#define BYTE_SPEEDUP 4
-OP int32x4_t dot4(int32x4_t sum, int8x16_t a, int8x16_t b) { return vdotq_s32(sum, a, b); }
-#else
-#define BYTE_SPEEDUP 0 /* four instructions, as for floats */
-OP int32x4_t dot4(int32x4_t sum, int8x16_t a, int8x16_t b) {
-    return vpadalq_s16(sum, vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b)));
-}
-#endif
 OP vf f_set(float a) { HALVES(vf, vdupq_n_f32(a), vdupq_n_f32(a)); }
 OP vf f_load(const float *p) { HALVES(vf, vld1q_f32(p), vld1q_f32(p + 4)); }
 OP vf f_load_some(const float *p, int n) {
@@ -277,9 +270,9 @@ OP vf f_fma(vf a, vf b, vf c) { HALVES(vf, vfmaq_f32(c.lo, a.lo, b.lo), vfmaq_f3
 OP vf f_min(vf a, vf b) { BOTH(vf, least4, a, b); }
 OP vf f_max(vf a, vf b) { BOTH(vf, most4, a, b); }
 OP vf f_abs(vf a) { HALVES(vf, vabsq_f32(a.lo), vabsq_f32(a.hi)); }
+OP vf f_div(vf a, vf b) { BOTH(vf, vdivq_f32, a, b); }
 OP vf f_sqrt(vf a) { HALVES(vf, vsqrtq_f32(a.lo), vsqrtq_f32(a.hi)); }
 OP unsigned f_le(vf a, vf b) { return mask_of(vcleq_f32(a.lo, b.lo), vcleq_f32(a.hi, b.hi)); }
-OP float f_sum(vf a) { return vaddvq_f32(vaddq_f32(a.lo, a.hi)); }
 OP float f_least(vf a) { return vminvq_f32(vminq_f32(a.lo, a.hi)); }
 OP float f_most(vf a) { return vmaxvq_f32(vmaxq_f32(a.lo, a.hi)); }
 OP vi f_bits(vf a) { HALVES(vi, vreinterpretq_s32_f32(a.lo), vreinterpretq_s32_f32(a.hi)); }
@@ -292,7 +285,7 @@ OP vf f_of_doubles(const vd *a) {
 OP vi i_set(int32_t a) { HALVES(vi, vdupq_n_s32(a), vdupq_n_s32(a)); }
 OP vi i_load(const int32_t *p) { HALVES(vi, vld1q_s32(p), vld1q_s32(p + 4)); }
 OP void i_store(int32_t *p, vi a) { vst1q_s32(p, a.lo); vst1q_s32(p + 4, a.hi); }
-OP void i_store_bytes(int8_t *p, vi a) { vst1_s8(p, vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a.lo), a.hi))); }
+OP void i_store_shorts(int16_t *p, vi a) { vst1q_s16(p, vmovn_high_s32(vmovn_s32(a.lo), a.hi)); }
 OP vi i_add(vi a, vi b) { BOTH(vi, vaddq_s32, a, b); }
 OP vi i_and(vi a, vi b) { BOTH(vi, vandq_s32, a, b); }
 OP vi i_or(vi a, vi b) { BOTH(vi, vorrq_s32, a, b); }
@@ -306,10 +299,23 @@ OP vi i_where(unsigned m, vi a, vi b) {
 OP vi i_permute(vi a, vi i) { HALVES(vi, permute4(a, i.lo), permute4(a, i.hi)); }
 OP vi i_evens(vi a, vi b) { HALVES(vi, vuzp1q_s32(a.lo, a.hi), vuzp1q_s32(b.lo, b.hi)); }
 OP vi i_odds(vi a, vi b) { HALVES(vi, vuzp2q_s32(a.lo, a.hi), vuzp2q_s32(b.lo, b.hi)); }
-OP vi i_dot(vi sum, vi stored, vi bytes) {
-    HALVES(vi, dot4(sum.lo, vreinterpretq_s8_s32(stored.lo), vreinterpretq_s8_s32(bytes.lo)),
-           dot4(sum.hi, vreinterpretq_s8_s32(stored.hi), vreinterpretq_s8_s32(bytes.hi)));
+OP vi i_dot_shorts(vi sum, vi a, vi b) { /* the rows of a tile share the unzipping */
+    int16x8_t lo = vreinterpretq_s16_s32(a.lo), hi = vreinterpretq_s16_s32(a.hi), word = vreinterpretq_s16_s32(b.lo);
+    int16x8_t evens = vuzp1q_s16(lo, hi), odds = vuzp2q_s16(lo, hi);
+    HALVES(vi, vmlal_laneq_s16(vmlal_laneq_s16(sum.lo, vget_low_s16(evens), word, 0), vget_low_s16(odds), word, 1),
+           vmlal_high_laneq_s16(vmlal_high_laneq_s16(sum.hi, evens, word, 0), odds, word, 1));
 }
+#ifdef CKMEANS_NEON_DOT
+#define HAS_BYTES 1
+#define BYTE_BIAS 0
+OP void i_store_bytes(int8_t *p, vi a) { vst1_s8(p, vmovn_s16(vmovn_high_s32(vmovn_s32(a.lo), a.hi))); }
+OP vi i_dot_bytes(vi sum, vi a, vi b) {
+    int8x16_t word = vreinterpretq_s8_s32(b.lo);
+    HALVES(vi, vdotq_s32(sum.lo, vreinterpretq_s8_s32(a.lo), word), vdotq_s32(sum.hi, vreinterpretq_s8_s32(a.hi), word));
+}
+#else
+#define HAS_BYTES 0
+#endif
 OP vd d_of_floats(vf a) {
     FOUR(vcvt_f64_f32(vget_low_f32(a.lo)), vcvt_high_f64_f32(a.lo),
          vcvt_f64_f32(vget_low_f32(a.hi)), vcvt_high_f64_f32(a.hi));
@@ -332,6 +338,102 @@ OP vd d_fma(vd a, vd b, vd c) {
 OP vd d_sqrt(vd a) { FOUR(vsqrtq_f64(a.q0), vsqrtq_f64(a.q1), vsqrtq_f64(a.q2), vsqrtq_f64(a.q3)); }
 OP unsigned d_le(vd a, vd b) { return mask_of(le4(a.q0, b.q0, a.q1, b.q1), le4(a.q2, b.q2, a.q3, b.q3)); }
 OP double d_sum(vd a) { return vaddvq_f64(vpaddq_f64(vpaddq_f64(a.q0, a.q1), vpaddq_f64(a.q2, a.q3))); }
+
+#elif defined(__x86_64__) || defined(_M_X64)
+/* The plain kernel on x86-64, where every CPU has SSE2. Compilers make the loops below up to ten times slower. */
+#include <emmintrin.h>
+#define LANES 4
+#define TILE_ROWS 4
+#define HAS_BYTES 0
+typedef __m128 vf;
+typedef __m128i vi;
+typedef struct { __m128d q0, q1, q2, q3; } vd;
+#define ACROSS(op, a) a = op(a, _mm_movehl_ps(a, a)); return _mm_cvtss_f32(op(a, _mm_shuffle_ps(a, a, 1)))
+OP vi blend(vi which, vi a, vi b) { return _mm_xor_si128(b, _mm_and_si128(which, _mm_xor_si128(a, b))); }
+OP __m128d some2(const double *p, int at, int n) {
+    return at + 2 <= n ? _mm_loadu_pd(p + at) : _mm_set_sd(at < n ? p[at] : 0);
+}
+OP vf f_set(float a) { return _mm_set1_ps(a); }
+OP vf f_load(const float *p) { return _mm_loadu_ps(p); }
+OP vf f_load_some(const float *p, int n) { return _mm_setr_ps(n > 0 ? p[0] : 0, n > 1 ? p[1] : 0, n > 2 ? p[2] : 0, 0); }
+OP void f_store(float *p, vf a) { _mm_storeu_ps(p, a); }
+OP void f_store_some(float *p, vf a, int n) {
+    float lanes[4];
+    f_store(n == 4 ? p : lanes, a);
+    if (n < 4) memcpy(p, lanes, (size_t)n * sizeof(float));
+}
+OP vf f_gather(const float *p, vi i) {
+    int32_t at[4];
+    _mm_storeu_si128((vi *)at, i);
+    return _mm_setr_ps(p[at[0]], p[at[1]], p[at[2]], p[at[3]]);
+}
+OP vf f_add(vf a, vf b) { return _mm_add_ps(a, b); }
+OP vf f_sub(vf a, vf b) { return _mm_sub_ps(a, b); }
+OP vf f_mul(vf a, vf b) { return _mm_mul_ps(a, b); }
+OP vf f_fma(vf a, vf b, vf c) { return _mm_add_ps(_mm_mul_ps(a, b), c); }
+OP vf f_min(vf a, vf b) { return _mm_min_ps(a, b); }
+OP vf f_max(vf a, vf b) { return _mm_max_ps(a, b); }
+OP vf f_abs(vf a) { return _mm_and_ps(a, _mm_castsi128_ps(_mm_set1_epi32(INT32_MAX))); }
+OP vf f_div(vf a, vf b) { return _mm_div_ps(a, b); }
+OP vf f_sqrt(vf a) { return _mm_sqrt_ps(a); }
+OP unsigned f_le(vf a, vf b) { return (unsigned)_mm_movemask_ps(_mm_cmple_ps(a, b)); }
+OP float f_least(vf a) { ACROSS(_mm_min_ps, a); }
+OP float f_most(vf a) { ACROSS(_mm_max_ps, a); }
+OP vi f_bits(vf a) { return _mm_castps_si128(a); }
+OP vf f_of_bits(vi a) { return _mm_castsi128_ps(a); }
+OP vi f_round(vf a) { return _mm_cvtps_epi32(a); }
+OP vf f_of_ints(vi a) { return _mm_cvtepi32_ps(a); }
+OP vf f_of_doubles(const vd *a) { return _mm_movelh_ps(_mm_cvtpd_ps(a->q0), _mm_cvtpd_ps(a->q1)); }
+OP vi i_set(int32_t a) { return _mm_set1_epi32(a); }
+OP vi i_load(const int32_t *p) { return _mm_loadu_si128((const vi *)p); }
+OP void i_store(int32_t *p, vi a) { _mm_storeu_si128((vi *)p, a); }
+OP void i_store_shorts(int16_t *p, vi a) { _mm_storel_epi64((vi *)p, _mm_packs_epi32(a, a)); }
+OP vi i_add(vi a, vi b) { return _mm_add_epi32(a, b); }
+OP vi i_and(vi a, vi b) { return _mm_and_si128(a, b); }
+OP vi i_or(vi a, vi b) { return _mm_or_si128(a, b); }
+OP vi i_min(vi a, vi b) { return blend(_mm_cmpgt_epi32(a, b), b, a); }
+OP vi i_max(vi a, vi b) { return blend(_mm_cmpgt_epi32(a, b), a, b); }
+OP unsigned i_eq(vi a, vi b) { return (unsigned)_mm_movemask_ps(f_of_bits(_mm_cmpeq_epi32(a, b))); }
+OP unsigned i_lt(vi a, vi b) { return (unsigned)_mm_movemask_ps(f_of_bits(_mm_cmpgt_epi32(b, a))); }
+OP vi i_where(unsigned m, vi a, vi b) {
+    vi bits = _mm_setr_epi32(1, 2, 4, 8);
+    return blend(_mm_cmpeq_epi32(i_and(i_set((int32_t)m), bits), bits), a, b);
+}
+OP vi i_permute(vi a, vi i) {
+    float lanes[4];
+    f_store(lanes, f_of_bits(a));
+    return f_bits(f_gather(lanes, i_and(i, i_set(3))));
+}
+OP vi i_evens(vi a, vi b) { return f_bits(_mm_shuffle_ps(f_of_bits(a), f_of_bits(b), 0x88)); }
+OP vi i_odds(vi a, vi b) { return f_bits(_mm_shuffle_ps(f_of_bits(a), f_of_bits(b), 0xdd)); }
+OP vi i_dot_shorts(vi sum, vi a, vi b) { return _mm_add_epi32(sum, _mm_madd_epi16(a, b)); }
+OP vd d_of_floats(vf a, vf b) {
+    FOUR(_mm_cvtps_pd(a), _mm_cvtps_pd(_mm_movehl_ps(a, a)), _mm_cvtps_pd(b), _mm_cvtps_pd(_mm_movehl_ps(b, b)));
+}
+OP vd d_set(double a) { FOUR(_mm_set1_pd(a), _mm_set1_pd(a), _mm_set1_pd(a), _mm_set1_pd(a)); }
+OP vd d_load(const double *p) { FOUR(_mm_loadu_pd(p), _mm_loadu_pd(p + 2), _mm_loadu_pd(p + 4), _mm_loadu_pd(p + 6)); }
+OP vd d_load_some(const double *p, int n) { FOUR(some2(p, 0, n), some2(p, 2, n), some2(p, 4, n), some2(p, 6, n)); }
+OP vd d_widen(const float *p) { return d_of_floats(f_load(p), f_load(p + 4)); }
+OP vd d_widen_some(const float *p, int n) {
+    return n < 4 ? d_of_floats(f_load_some(p, n), f_set(0)) : d_of_floats(f_load(p), f_load_some(p + 4, n - 4));
+}
+OP void d_store(double *p, vd a) {
+    _mm_storeu_pd(p, a.q0); _mm_storeu_pd(p + 2, a.q1); _mm_storeu_pd(p + 4, a.q2); _mm_storeu_pd(p + 6, a.q3);
+}
+OP vd d_add(vd a, vd b) { ALL(_mm_add_pd, a, b); }
+OP vd d_sub(vd a, vd b) { ALL(_mm_sub_pd, a, b); }
+OP vd d_mul(vd a, vd b) { ALL(_mm_mul_pd, a, b); }
+OP vd d_fma(vd a, vd b, vd c) { return d_add(d_mul(a, b), c); }
+OP vd d_sqrt(vd a) { FOUR(_mm_sqrt_pd(a.q0), _mm_sqrt_pd(a.q1), _mm_sqrt_pd(a.q2), _mm_sqrt_pd(a.q3)); }
+OP unsigned d_le(vd a, vd b) {
+    return (unsigned)(_mm_movemask_pd(_mm_cmple_pd(a.q0, b.q0)) | _mm_movemask_pd(_mm_cmple_pd(a.q1, b.q1)) << 2 |
+                      _mm_movemask_pd(_mm_cmple_pd(a.q2, b.q2)) << 4 | _mm_movemask_pd(_mm_cmple_pd(a.q3, b.q3)) << 6);
+}
+OP __m128d pairs_of(__m128d a, __m128d b) { return _mm_add_pd(_mm_unpacklo_pd(a, b), _mm_unpackhi_pd(a, b)); }
+OP double d_sum(vd a) {
+    __m128d fours = pairs_of(pairs_of(a.q0, a.q1), pairs_of(a.q2, a.q3));
+    return _mm_cvtsd_f64(pairs_of(fours, fours));
+}
 
 #else /* plain C, in loops that compilers turn into whatever vectors the CPU is sure to have */
 #define LANES 4
