@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._threads import default_threads
-from ._types import Doubles, Floats
+from ._types import Doubles, Floats, Labels
 
 MAX_CLUSTERS = 1 << 20  # the filters keep a centre's number in the low bits of a float32
 WEIGHT_RANGE = 1e-100, 1e100  # of the largest weight, so that weighted squares fit in float64
@@ -111,6 +111,22 @@ def check_weights(sample_weight: Any, n: int) -> Doubles | None:
     return weights  # type: ignore[no-any-return]
 
 
+def check_labels(labels: Any, n: int, most: int) -> tuple[np.ndarray, Labels]:
+    """The distinct labels, sorted, and each row's place among them."""
+    given = np.asarray(labels)
+    if given.shape != (n,):
+        raise ValueError(f"labels has shape {given.shape}, but X has {n} rows")
+    if given.dtype.kind == "f":
+        check_finite(given, "labels")
+    try:
+        names, places = np.unique(given, return_inverse=True)
+    except TypeError as error:
+        raise ValueError("labels must be all numbers or all text, with none missing") from error
+    if len(names) > most:
+        raise ValueError(f"labels has {len(names)} distinct values, and at most {most} clusters can be measured")
+    return names, places.astype(np.int32)
+
+
 def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> int:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise ValueError(f"{name} must be a whole number, not {value!r}")
@@ -176,7 +192,7 @@ def memory_budget(X: np.ndarray) -> float:
     return MAPPED_BUDGET if isinstance(owner, mmap.mmap) else math.inf
 
 
-def unit_rows(X: Floats, name: str = "X") -> Floats:
+def unit_rows(X: Floats, name: str = "X", first_row: int = 0) -> Floats:
     """A copy of X with each row at length 1, for the cosine metric."""
     with np.errstate(all="ignore"):
         squares = np.einsum("ij,ij->i", X, X)
@@ -188,7 +204,7 @@ def unit_rows(X: Floats, name: str = "X") -> Floats:
         largest = abs(X[odd]).max(axis=1, keepdims=True)
         if not largest.all():
             raise ValueError(
-                f"{name} is all zeros at row {odd[largest.argmin()]} (counting from 0), "
+                f"{name} is all zeros at row {first_row + odd[largest.argmin()]} (counting from 0), "
                 "which has no direction for metric='cosine'; drop such rows"
             )
         unit[odd] = unit_rows(X[odd] / largest)

@@ -1,0 +1,1 @@
+"""Finding k: cut the rows into too many pieces, and merge those with no gap between them."""

@@ -1,0 +1,56 @@
+# Sums, extremes and spanning trees of labelled rows.
+
+def moments(X, const double[::1] weights, const int32_t[::1] labels, const double[:, ::1] origins, double scale):
+    """Each cluster's weight, and by column the weighted sums of `scale * (row - origin)` and of its square."""
+    cdef Rows rows = rows_of(X, None)
+    cdef int64_t i, j, c, k = origins.shape[0]
+    cdef double offset, weight
+    cdef bint weighted = weights is not None
+    tables = np.zeros(k), np.zeros((k, rows.d)), np.zeros((k, rows.d))
+    cdef double[::1] totals = tables[0]
+    cdef double[:, ::1] sums = tables[1], squares = tables[2]
+    with nogil:
+        for i in range(rows.n):
+            c, weight = labels[i], weights[i] if weighted else 1
+            totals[c] += weight
+            for j in range(rows.d if weight else 0):
+                offset = scale * cell_of(&rows, row_at(&rows, i), j) - scale * origins[c, j]
+                sums[c, j] += weight * offset
+                squares[c, j] += weight * offset * offset
+    return tables
+
+
+def fold_extremes(X, const int32_t[::1] labels, double[:, ::1] least, double[:, ::1] most):
+    """Lower each cluster's line of `least`, and raise that of `most` unless it is None, to take in its rows."""
+    cdef Rows rows = rows_of(X, None)
+    cdef int64_t i, j
+    cdef bint both = most is not None
+    with nogil:
+        for i in range(rows.n):
+            for j in range(rows.d):
+                least[labels[i], j] = min(least[labels[i], j], cell_of(&rows, row_at(&rows, i), j))
+            for j in range(rows.d if both else 0):
+                most[labels[i], j] = max(most[labels[i], j], cell_of(&rows, row_at(&rows, i), j))
+
+
+def tree_length(const double[:, ::1] rows):
+    """The summed edges of the rows' minimum spanning tree, by Prim's method in O(n) memory."""
+    cdef double[:, ::1] columns = np.array(np.transpose(rows), order="C")  # of the rows not yet in the tree
+    cdef double[::1] least = np.full(rows.shape[0], np.inf), squares = np.empty(rows.shape[0])
+    cdef double total = 0, value, lowest
+    cdef int64_t i, j, left, joined = 0
+    for left in range(rows.shape[0] - 1, 0, -1):
+        with nogil:
+            squares[:left] = 0
+            for j in range(rows.shape[1]):
+                value, columns[j, joined] = columns[j, joined], columns[j, left]
+                for i in range(left):
+                    squares[i] += (columns[j, i] - value) * (columns[j, i] - value)
+            least[joined], lowest = least[left], INFINITY
+            for i in range(left):
+                least[i] = min(least[i], squares[i])
+                if least[i] < lowest:
+                    lowest, joined = least[i], i
+            total += sqrt(lowest)
+        PyErr_CheckSignals()
+    return total

@@ -1,0 +1,64 @@
+"""Each row's nearest rows, and what their distances tell about the data."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _native
+from .._types import Doubles, Labels
+from . import passes
+from .tables import lloyd, members
+
+RANKS = 4, 8, 16, 32, 64  # spacing is read at these neighbours: the first sees thin gaps, the last shallow valleys
+CELL_ROWS = 64  # the search's cells hold about this many rows
+SINGLE_RANGE = 1e4  # float32, at twice the speed, serves while the data spans no more than this many cells
+LEAST_RADIUS = 1e-15
+LEAST_DISPERSION = 0.25  # of a lattice, whose counts still vary with where a window falls
+POISSON_DISPERSION = 0.2017  # variance over squared mean of log(8th / 2nd neighbour's distance) among random rows
+
+
+class Neighbours(NamedTuple):
+    """For each row, its nearest other rows."""
+
+    found: Labels  # nearest first
+    reach: Doubles  # the distances to them
+    radii: Doubles  # the distances at RANKS
+
+    def radius(self, rank: int) -> Doubles:
+        """The distance to the neighbour of that rank, or to the last one."""
+        return np.maximum(self.reach[:, min(rank, self.reach.shape[1]) - 1], LEAST_RADIUS)
+
+    def dispersion(self) -> float:
+        """How much counts of rows vary by chance: 1 for rows drawn at random, less for evenly spaced ones."""
+        count = len(self.found)
+        if count < 30:
+            return 1.0
+        growth = np.log(self.radius(8) / self.radius(2))
+        measured = growth.var() / max(growth.mean() ** 2, 1e-30) / POISSON_DISPERSION
+        return float(np.clip(measured * (1 + 3 / math.sqrt(count)), LEAST_DISPERSION, 1))  # plus its own error
+
+
+def find_neighbours(rows: Doubles, count: int, threads: int) -> Neighbours:
+    """The `count` nearest, or all the others if there are fewer. There are at least two rows, of moderate values."""
+    centers, labels = lloyd(rows, math.ceil(len(rows) / CELL_ROWS), 2, 0, threads)
+    size = passes.MAX_CELL
+    cells = [cell[at : at + size] for cell in members(labels, len(centers)) for at in range(0, len(cell), size)]
+    order, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+    offsets = np.linalg.norm(rows[order] - centers[labels[order]], axis=1)
+    centers = centers[labels[order[starts[:-1]]]]
+    extents = np.maximum.reduceat(offsets, starts[:-1])
+    slack = _native.distances(centers, centers, threads).astype(np.float64) - extents
+    single = abs(rows).max() < SINGLE_RANGE * np.median(extents)
+    found, reach = passes.nearest_rows(
+        rows[order].astype(np.float32 if single else np.float64, copy=False),
+        starts,
+        slack,
+        np.argsort(slack, axis=1).astype(np.int32),
+        offsets,
+        min(count, len(rows) - 1),
+        threads,
+    )
+    place = np.argsort(order)
+    bare = Neighbours(order.astype(np.int32)[found[place]], reach[place], reach)
+    return bare._replace(radii=np.column_stack([bare.radius(rank) for rank in RANKS]))

@@ -1,0 +1,147 @@
+"""Growing sets of fine pieces, and the evidence that a gap lies between two of them."""
+
+import math
+
+import numpy as np
+
+from .._types import Doubles, Labels
+from . import passes
+from .neighbours import RANKS, Neighbours
+from .tables import MAX_EVIDENCE, main_spreads, members
+
+# The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
+GAP = 6.5  # the log likelihood ratio that makes a gap on a strand; in D dimensions, GAP / D² does
+MAX_DIMENSION = 4  # beyond it, a chance gap gets no rarer
+LEAST_SIDE = 6  # fewer rows have no spacing to speak of
+TILT = 0.3  # how much the denser side's spacing counts beside the sparser side's,
+MAX_TILT = math.log(4)  # up to this contrast in log density
+CHANCES = 0.2  # the threshold grows by this share for each e-fold more places where chance could have left a gap
+WALL_RANKS = 2  # the first of RANKS, at which a long border is tested for missing edges,
+MAX_WALL = 2  # which may add this many times the evidence from the best contact
+CHAIN_ROWS = 32, 100  # the rows on each side that show whether a curve runs on across the gap,
+MAX_CHAIN = 2  # which divides the evidence by up to this
+
+
+def shortfall(expected: float, seen: float) -> float:
+    """The log likelihood ratio for two Poisson counts having different means, if the second is the lower."""
+    if expected <= seen:
+        return 0.0
+    mean = (expected + seen) / 2
+    return expected * math.log(expected / mean) + (seen * math.log(seen / mean) if seen else 0)
+
+
+class Sides:
+    """Each side starts as one piece, and keeps that piece's number as it takes in others."""
+
+    def __init__(self, points: Doubles, neighbours: Neighbours, pieces: Labels, resolution: float) -> None:
+        count = int(pieces.max()) + 1
+        self.points, self.rows = points, members(pieces, count)
+        self.threshold = GAP * neighbours.dispersion() / resolution**2
+        self.widths, self.edges, self.best = passes.contacts(pieces, count, *neighbours, np.array(RANKS))
+        self.pieces = [[piece] for piece in range(count)]
+        self.sizes: list[int] = np.bincount(pieces).tolist()
+        by_row = np.hstack([neighbours.radii**-2, np.log(neighbours.radii)])
+        self.sums = np.column_stack([np.bincount(pieces, column) for column in by_row.T])
+
+    def merge(self, a: int, b: int) -> None:
+        """Side a takes in side b. Its line of the tables then holds its contacts with every piece."""
+        np.copyto(self.best[a], self.best[b], where=self.widths[b, :, 0] < self.widths[a, :, 0])
+        np.minimum(self.widths[a], self.widths[b], out=self.widths[a])
+        self.edges[a] += self.edges[b]
+        self.sums[a] += self.sums[b]
+        self.sizes[a] += self.sizes[b]
+        self.pieces[a] += self.pieces[b]
+
+    def evidence(self, a: int, b: int) -> float:
+        """Above 1 if the two sides' best contact is too sparse, against their own spacing, to be chance."""
+        smaller = min(self.sizes[a], self.sizes[b])
+        if smaller < LEAST_SIDE:
+            return 0.0
+        if len(self.pieces[b]) > len(self.pieces[a]):
+            a, b = b, a
+        contacts = self.widths[a].take(self.pieces[b], axis=0)
+        widths, edges = contacts.min(axis=0).tolist(), self.edges[a].take(self.pieces[b], axis=0).sum(axis=0).tolist()
+        if widths[0] == math.inf:
+            return MAX_EVIDENCE
+        (avers_a, dimension_a), (avers_b, dimension_b) = self._spacing(a), self._spacing(b)
+        dimension, strongest = (dimension_a + dimension_b) / 2, 0.0
+        for scale, rank in enumerate(RANKS):
+            if rank >= smaller:
+                break
+            falls = (
+                dimension_a * math.log(widths[scale] / avers_a[scale]),
+                dimension_b * math.log(widths[scale] / avers_b[scale]),
+            )
+            if min(falls) <= 0:
+                continue
+            fall = min(falls) + TILT * min(max(falls) - min(falls), MAX_TILT)  # in log density, from the sides
+            ratio = shortfall(min(smaller, rank * math.exp(min(fall, 20))), rank)
+            if scale < WALL_RANKS:
+                ratio += min(_wall(edges, scale, smaller, dimension), MAX_WALL * ratio)
+            places = (self.sizes[a] + self.sizes[b]) / (16 * rank)
+            strongest = max(strongest, ratio / (1 + CHANCES * math.log(max(places, 1))))
+        evidence = math.sqrt(strongest / self.threshold) * min(dimension, MAX_DIMENSION)
+        if 1 < evidence < MAX_EVIDENCE * MAX_CHAIN:
+            contact = self.points[self.best[a, self.pieces[b][contacts[:, 0].argmin()]]]
+            evidence /= min(max(self._chain(a, b, contact), 1), MAX_CHAIN)
+        return min(evidence, MAX_EVIDENCE)
+
+    def _spacing(self, side: int) -> tuple[list[float], float]:
+        """The side's aver at each of RANKS, which leans to its dense rows, and the dimension that it fills."""
+        size, sums = self.sizes[side], self.sums[side].tolist()
+        logs, top = sums[len(RANKS) :], min(max(size.bit_length() - 4, 1), 3)  # up to half the side's rows
+        dimension = top * math.log(2) * size / max(logs[top] - logs[0], 1e-9)
+        return [math.sqrt(size / total) for total in sums[: len(RANKS)]], min(max(dimension, 1), 20)
+
+    def _chain(self, a: int, b: int, contact: Doubles) -> float:
+        """How much longer the sides are along the line between them than across it, near their contact."""
+        if len(contact) == 1:
+            return math.inf
+        sides = []
+        for side in (a, b):
+            offsets = self.points[np.concatenate([self.rows[piece] for piece in self.pieces[side]])] - contact
+            sides.append(offsets[np.argsort(np.einsum("ij,ij->i", offsets, offsets))[: max(CHAIN_ROWS)]])
+        longest = 0.0
+        for count in CHAIN_ROWS:
+            middles = [side[:count].mean(axis=0) for side in sides]
+            line, product = middles[0] - middles[1], 1.0
+            line /= max(math.sqrt(line @ line), 1e-300)
+            for side, middle in zip(sides, middles, strict=True):
+                along = (side[:count] - middle) @ line
+                across = main_spreads(side[:count] - middle - along[:, None] * line)[0]
+                product *= math.sqrt(along @ along / len(along)) / max(across, 1e-100)
+            longest = max(longest, math.sqrt(product))
+        return longest
+
+
+def _wall(edges: list[float], scale: int, smaller: int, dimension: float) -> float:
+    """The evidence that a border which many long edges cross has too few short ones."""
+    wide = min(scale + 3, max(scale, smaller.bit_length() - 3))  # 8 times the rank, or as many as the side has rows
+    expected = edges[wide] * (RANKS[scale] / RANKS[wide]) ** (1 + 1 / dimension)
+    per_row = RANKS[scale] / 2  # the edges of one row at the border come and go together
+    return shortfall(expected / per_row, edges[scale] / per_row)
+
+
+def merge_until_gaps(sides: Sides) -> Labels:
+    """Merge the pieces in order of their closest contact, except across gaps. Return each piece's side."""
+    widths = sides.widths[:, :, 0]
+    first, second = np.nonzero(np.triu(widths < np.inf))
+    order = np.argsort(widths[first, second], kind="stable")
+    side, count = np.arange(len(widths), dtype=np.int32), len(widths)
+    refused: dict[tuple[int, int], int] = {}  # the sides' rows at the time
+    for batch in np.array_split(order, 1 + len(order) // count):
+        pairs = side[first[batch]] * count + side[second[batch]]
+        batch = batch[np.sort(np.unique(pairs, return_index=True)[1])]  # most pairs are soon the same few
+        for one, other in zip(first[batch].tolist(), second[batch].tolist(), strict=True):
+            a, b = sorted((side.item(one), side.item(other)))
+            rows = sides.sizes[a] + sides.sizes[b]
+            if a == b or rows < 1.1 * refused.get((a, b), 0):
+                continue
+            if sides.evidence(a, b) > 1:
+                refused[a, b] = rows
+                continue
+            if sides.sizes[a] < sides.sizes[b]:
+                a, b = b, a
+            side[sides.pieces[b]] = a
+            sides.merge(a, b)
+    return side

@@ -1,0 +1,155 @@
+"""Round groups that touch or overlap: merge coarse pieces until a valley lies on the line between all neighbours."""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _native
+from .._types import Doubles, Indices, Labels
+from . import passes
+from .neighbours import RANKS, Neighbours
+from .tables import MAX_EVIDENCE, lloyd, main_spreads, members
+
+# The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
+VALLEY = 4.0  # the log likelihood ratio that makes a valley on a strand; in D dimensions, VALLEY / D does
+MAX_DIMENSION = 6  # beyond it, a chance valley gets no rarer
+DEPTH = 0.9  # a valley is below this share of its flanks, however many rows there are
+TILT = 1 / 3  # how much the higher flank counts: a tail that has fallen by F falls by at least √F as far again
+MAX_TILT = 8  # up to this ratio of the flanks
+FACING = 0.25  # pieces are neighbours if this share of the rows of each face their border
+NEAR = 12  # a piece's neighbours are among this many nearest
+MERGE_SHARE = 0.2  # of the pieces, at most, between two refits
+ROUND = 0.8  # a contact must be this many times as sparse as the centres, times the root of the pieces' elongation
+MAX_ELONGATION = 4
+LEAST_PART = 6
+LINE = 24  # bins from one centre to the other
+WIDTHS = (8, 8), (8, 16), (4, 20), (12, 6)  # in bins, of the flanks around the centres, and of the valley
+SHIFTS = -3, 0, 3  # of the valley from the middle
+
+
+def _windows() -> Doubles:
+    """For the first flank, the valley and the second flank, which bins each choice of windows takes."""
+    bins = np.arange(2 * LINE) + 0.5 - LINE / 2
+    choices = [
+        (abs(bins) < flank / 2, abs(bins - LINE / 2 - shift) < valley / 2, abs(bins - LINE) < flank / 2)
+        for (flank, valley), shift in product(WIDTHS, SHIFTS)
+        if flank / 2 + valley / 2 + abs(shift) <= LINE / 2
+    ]
+    return np.array(choices, np.float64).transpose(1, 2, 0)
+
+
+WINDOWS = _windows()
+
+
+def valley_ratios(histograms: Doubles) -> Doubles:
+    """For each histogram, the greatest log likelihood ratio for a valley; negative where there is a ridge."""
+    first, valley, second = histograms @ WINDOWS
+    low = np.maximum(np.minimum(first, second) - 1, 1e-9)  # a piece has a row near its centre, whatever the data
+    high = np.clip(np.maximum(first, second), 1e-9, MAX_TILT * low)
+    expected = low ** (1 - TILT) * high**TILT * (DEPTH * WINDOWS[1].sum(axis=0) / WINDOWS[0].sum(axis=0))
+    basis = 1 / ((1 - TILT) ** 2 / low + TILT**2 / high)  # the count that would be as certain as `expected` is
+    scale = (expected + basis) / (valley + basis)
+    ratios = valley * np.log(np.maximum(valley, 1e-9) / expected * scale) + basis * np.log(scale)
+    return np.where(valley < expected, ratios, -ratios).max(axis=1)  # type: ignore[no-any-return]
+
+
+class Borders(NamedTuple):
+    """The pairs of neighbouring pieces."""
+
+    a: Indices
+    b: Indices
+    ratios: Doubles  # for a valley
+    costs: Doubles  # the rise in SSE if they merge
+
+
+def find_borders(points: Doubles, centers: Doubles, labels: Labels, threads: int) -> Borders:
+    """For two or more distinct centres."""
+    k, sizes = len(centers), np.bincount(labels)
+    between = _native.distances(centers, centers, threads) ** 2
+    near = np.ascontiguousarray(np.argsort(between, axis=1, kind="stable")[:, 1 : NEAR + 1])
+    squares = _native.distances(points, centers, threads) ** 2
+    halves = passes.profiles(squares, labels, sizes, between, near, 2 * LINE)
+    slot = np.full((k, k), -1)
+    slot[np.arange(k)[:, None], near] = np.arange(near.shape[1])
+    a, b = np.nonzero(np.triu((slot >= 0) & (slot.T >= 0)))
+    from_a, from_b = halves[a, slot[a, b]], halves[b, slot[b, a]]
+    costs = np.full((k, k), np.inf)
+    costs[a, b] = costs[b, a] = between[a, b] * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+    cheapest = costs.argmin(axis=1)
+    facing = np.minimum(from_a.sum(axis=1) / sizes[a], from_b.sum(axis=1) / sizes[b])
+    kept = (facing >= FACING) | (cheapest[a] == b) | (cheapest[b] == a)
+    return Borders(a[kept], b[kept], valley_ratios(from_a[kept] + from_b[kept, ::-1]), costs[a, b][kept])
+
+
+class Valleys:
+    """The search for valleys among some of the points."""
+
+    def __init__(self, points: Doubles, neighbours: Neighbours, part: Indices, resolution: float, threads: int) -> None:
+        self.all_points, self.neighbours, self.part, self.threads = points, neighbours, part, threads
+        self.points = points[part]
+        rank = 16 if len(part) > 30 else 4
+        growth = np.log(neighbours.radius(rank)[part] / neighbours.radius(rank // 4)[part]).mean()
+        dimension = np.clip(math.log(4) / max(growth, 1e-9), 1, MAX_DIMENSION)
+        self.threshold = VALLEY * neighbours.dispersion() / dimension / resolution**2
+
+    def evidence(self, borders: Borders) -> Doubles:
+        """Above 1 where there is a valley."""
+        return np.minimum(np.sqrt(np.maximum(borders.ratios, 0) / self.threshold), MAX_EVIDENCE)  # type: ignore[no-any-return]
+
+    def split(self, seed: int) -> tuple[Labels, Doubles]:
+        """The part's groups, and the evidence between each two."""
+        count = len(self.points)
+        start: int | Doubles = min(int(2 * math.sqrt(count)), count // 2)
+        while count >= LEAST_PART:
+            centers, labels = lloyd(self.points, start, 15, seed, self.threads)
+            if len(centers) == 1:
+                break
+            borders = find_borders(self.points, centers, labels, self.threads)
+            evidence = self.evidence(borders)
+            failed = evidence <= 1
+            if not failed.any():
+                failed = self._cuts_through_shapes(centers, labels, borders)
+            if not failed.any():
+                table = np.full((len(centers), len(centers)), MAX_EVIDENCE)
+                table[borders.a, borders.b] = table[borders.b, borders.a] = evidence
+                return labels, table
+            if len(centers) == 2:
+                break
+            start = _merge_cheapest(centers, np.bincount(labels), Borders._make(column[failed] for column in borders))
+        return np.zeros(count, np.int32), np.zeros((1, 1))
+
+    def _cuts_through_shapes(self, centers: Doubles, labels: Labels, borders: Borders) -> np.ndarray:
+        """The line between two halves of a ring or a U has a valley too, but they touch at their full density."""
+        rows = members(labels, len(centers))
+        spreads = [main_spreads(self.points[some] - center) for some, center in zip(rows, centers, strict=True)]
+        elongations = [
+            first / max(second, first / MAX_ELONGATION) if first and len(some) > 2 and len(centers[0]) > 1 else 1
+            for some, (first, second) in zip(rows, spreads, strict=True)
+        ]
+        everyone = np.full(len(self.all_points), -1, np.int32)
+        everyone[self.part] = labels
+        widths, _, best = passes.contacts(everyone, len(centers), *self.neighbours, np.array(RANKS))
+        through = np.zeros(len(borders.a), bool)
+        for border in np.flatnonzero(widths[borders.a, borders.b, 0] < np.inf):
+            a, b = borders.a[border], borders.b[border]
+            probes = np.array([(self.all_points[best[a, b]] + self.all_points[best[b, a]]) / 2, centers[a], centers[b]])
+            ranks = np.maximum(min(len(rows[a]), len(rows[b])) // np.array([8, 4]), 2)
+            reach = np.partition(_native.distances(self.points, probes, self.threads), ranks, axis=0)[ranks]
+            sparseness = np.mean(reach[:, 0] / np.maximum(np.sqrt(reach[:, 1] * reach[:, 2]), 1e-100))
+            through[border] = sparseness < ROUND * math.sqrt(max(elongations[a], elongations[b]))
+        return through
+
+
+def _merge_cheapest(centers: Doubles, sizes: Indices, failed: Borders) -> Doubles:
+    """The centres after some of the pairs, no two with a piece in common, have merged."""
+    left = max(1, int(min(MERGE_SHARE * len(centers), len(failed.a) / 3)))
+    free, kept = np.ones(len(centers), bool), np.ones(len(centers), bool)
+    order = np.argsort(failed.costs, kind="stable")
+    for a, b in zip(failed.a[order].tolist(), failed.b[order].tolist(), strict=True):
+        if left and free[a] and free[b]:
+            centers[a] += (centers[b] - centers[a]) * (sizes[b] / (sizes[a] + sizes[b]))
+            free[a] = free[b] = kept[b] = False
+            left -= 1
+    return centers[kept]
