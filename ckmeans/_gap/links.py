@@ -65,4 +65,4 @@ def next_choices(found: Findings, k: int) -> Indices:
     others = np.arange(1, len(against) + 2)
     doubts = np.abs(np.r_[0, np.cumsum(against)] - against[: found.k - 1].sum())  # summed over the changed borders
     order: Indices = others[np.lexsort((abs(others - k), doubts))]
-    return order[order != k][:CHOICES]
+    return order.compress(order != k)[:CHOICES]

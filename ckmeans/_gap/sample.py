@@ -154,4 +154,4 @@ def _missed_groups(blocks: Blocks, rows: Floats, seed: int, threads: int) -> Flo
     )  # the others may have neighbours that were left behind
     while (joined := apart & ~apart[found].all(axis=1)).any():
         apart &= ~joined
-    return strays.rows[apart]
+    return strays.rows.compress(apart, axis=0)
