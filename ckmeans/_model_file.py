@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._centers import METRICS
-from ._checks import check_centers, check_choice
+from ._checks import check_centers
 from ._files import staging
 from ._scaling import Scaling
 from ._table_model import TableModel
@@ -79,24 +78,31 @@ def _restore(document: dict[str, Any]) -> Any:
     kind = getattr(importlib.import_module(__package__), document["estimator"])
     estimator = kind(**{key: _decode(value) for key, value in document["params"].items()})
     fitted = document["fitted"]
-    for key in (*kind._model_attributes, *(key for key in OPTIONAL if key in fitted)):
-        value = _decode(fitted[key])
+    for key in kind._model_attributes:
+        setattr(estimator, key, _decode(fitted[key]))
+    _check(estimator)
+    for key in (key for key in OPTIONAL if key in fitted):
+        setattr(estimator, key, value := _decode(fitted[key]))
+        if value.ndim != 1 or not len(value) or (key == "feature_names_in_" and len(value) != estimator.n_features_in_):
+            raise ValueError(f"{key} has the wrong shape")
+    return estimator
+
+
+def _check(estimator: Any) -> None:
+    """Raise unless the restored attributes fit together."""
+    width, k = estimator.n_features_in_, len(estimator.cluster_centers_)
+    for key in estimator._model_attributes:
+        value = getattr(estimator, key)
         if not isinstance(value, np.ndarray | int | float):
             raise ValueError(f"{key} is {value!r}")
-        setattr(estimator, key, value)
-
-    check_choice(estimator.metric, "metric", METRICS)
-    width, k = estimator.n_features_in_, len(estimator.cluster_centers_)
-    for key, value in vars(estimator).items():
         if key.endswith("centers_"):
-            check_centers(value, len(value), width, np.dtype(np.float64), key)
-        if key.endswith("groups_"):
-            rows = len(getattr(estimator, key.replace("groups_", "centers_")))
-            if value.dtype.kind != "i" or value.shape != (rows,) or value.min() < 0 or value.max() >= k:
-                raise ValueError(f"{key} must give one of {k} groups for each of {rows} centres")
-    if len(getattr(estimator, "feature_names_in_", range(width))) != width:
-        raise ValueError(f"feature_names_in_ must have {width} names")
-    return estimator
+            check_centers(centers := np.asarray(value, np.float64), len(centers), width, np.dtype(np.float64), key)
+        if key.endswith(("groups_", "regions_")):
+            numbers, rows = np.asarray(value), len(getattr(estimator, key.split("_")[0] + "_centers_"))
+            most = k if key.endswith("groups_") else rows
+            if numbers.dtype.kind != "i" or numbers.shape != (rows,) or numbers.min() < 0 or numbers.max() >= most:
+                raise ValueError(f"{key} must give a number below {most} for each of {rows} centres")
+    estimator.predict(np.ones((1, width)))
 
 
 def _encode(value: Any) -> Any:

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
     from ._auto import AutoKMeans
 
-# Okabe and Ito's palette for colour-blind readers, with Tol's wine for its pale yellow. Seven colours and ten markers
-# have no common factor, so the first 70 clusters all look different.
-COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255")
+# Okabe and Ito's palette for colour-blind readers, with three of Tol's for its black and pale yellow. Nine colours and
+# ten markers have no common factor, so the first 90 clusters all look different.
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255", "#999933", "#332288")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*")
+STYLES = len(COLORS) * len(MARKERS)
 NOISE_COLOR = "#B0B0B0"
 MOST_IN_LEGEND = 16
+CROWDED = 2000  # points, above which they are drawn as pixels, and in turns
 MOST_DRAWN = 20_000  # above this, points of one cluster that would cover each other are drawn once
 GRID = 300  # cells along each axis for that thinning: a cell is smaller than the smallest marker
 AXES_SAMPLE = 2_000_000  # cells that the principal axes are found from
@@ -54,11 +56,12 @@ def plot_pieces(
         centers[:, 1] = model.piece_groups_
     links, (x, y) = model.links_, centers.T
     ends = centers[np.column_stack([links["a"], links["b"]])]
+    size = float(np.clip(1500 / len(centers), 3, 25))
     lines = require("matplotlib.collections", "plot").LineCollection
     handles = [
-        ax.add_collection(lines(ends[links["merged"]], colors="black", linewidths=1, label="merged")),
+        ax.add_collection(lines(ends[links["merged"]], colors="black", linewidths=0.6, label="merged")),
         ax.add_collection(lines(ends[~links["merged"]], colors="#CC3311", linestyles=":", label="kept apart")),
-        ax.scatter(x, y, s=14, c="white", edgecolors="black", linewidths=0.8, zorder=3, label="piece"),
+        ax.scatter(x, y, s=size, c="white", edgecolors="black", linewidths=0.5, zorder=3, label="piece"),
     ]
     _legend(ax, handles, None)
     return ax
@@ -84,15 +87,12 @@ def _draw(
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
     size = float(np.clip(12_000 / max(len(points), 1), 4, 45))
-    styles = np.where(codes < 0, -1, codes % (len(COLORS) * len(MARKERS)))
-    handles = []
-    for style in np.unique(styles):
-        color, marker = (
-            (NOISE_COLOR, ".") if style < 0 else (COLORS[style % len(COLORS)], MARKERS[style % len(MARKERS)])
-        )
-        x, y = points[styles == style].T
-        handles.append(ax.scatter(x, y, s=size, c=color, marker=marker, alpha=alpha, linewidths=0))
-        handles[-1].set(label="noise" if style < 0 else titles[style], rasterized=len(points) > 2000)
+    handles = _scatter(ax, points, codes, titles, size, alpha)
+    if len(COLORS) < len(titles) <= STYLES:  # colours repeat, and small markers are hard to tell apart
+        backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+        for code in np.unique(codes[codes >= 0]):
+            x, y = np.median(points[codes == code], axis=0)
+            ax.text(x, y, titles[code], ha="center", va="center", size=7, bbox=backing, parse_math=False)
     ax.set_xlabel(axis_names[0], parse_math=False)
     ax.set_ylabel(axis_names[1], parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
@@ -102,6 +102,30 @@ def _draw(
     if labels is not None and len(titles) <= MOST_IN_LEGEND:
         _legend(ax, handles, "cluster", markerscale=(45 / size) ** 0.5)
     return ax, project
+
+
+def _scatter(
+    ax: Axes, points: NDArray[np.float64], codes: NDArray[np.intp], titles: list[str], size: float, alpha: float
+) -> list[Any]:
+    """Draw the points, and return a handle for each style. In a crowd the clusters take turns, so none is buried."""
+    styles, crowded = np.where(codes < 0, -1, codes % STYLES), len(points) > CROWDED
+    present = np.unique(styles)
+    # Each turn has a third as many points as the one before, so that the last ones cover little.
+    turns = (
+        np.random.default_rng(0).geometric(2 / 3, len(points)).clip(max=5 if crowded and 1 < len(present) < 30 else 1)
+    )
+    handles = {}
+    for turn in np.unique(turns):
+        for style in np.unique(styles[turns == turn]):
+            color = NOISE_COLOR if style < 0 else COLORS[style % len(COLORS)]
+            marker = "." if style < 0 else MARKERS[style % len(MARKERS)]
+            x, y = points[(styles == style) & (turns == turn)].T
+            dots = ax.scatter(x, y, s=size, c=color, marker=marker, alpha=alpha, linewidths=0, rasterized=crowded)
+            dots.set_snap(False)  # snapped to whole pixels, a small cross has no area and vanishes
+            if style not in handles:
+                dots.set_label("noise" if style < 0 else titles[style])
+                handles[style] = dots
+    return [handles[style] for style in present]
 
 
 def _legend(ax: Axes, handles: list[Any], title: str | None, markerscale: float = 1) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class TableModel:
     estimator: Any  # fitted on the scaled rows
     columns: list[str]  # empty if they had no names
     scaling: Scaling
-    reach: Doubles  # for each centre (each piece's, in AutoKMeans), the distance where "far" begins
+    reach: Doubles  # for each centre (each anchor, in AutoKMeans), the distance where "far" begins
 
     def __post_init__(self) -> None:
         width = self.scaling.check(self.estimator.n_features_in_)
@@ -45,14 +46,19 @@ class TableModel:
         farthest = np.zeros(len(_centers(estimator)))
         for _, closest, distance in _measure(estimator, scaled):
             np.maximum.at(farthest, closest, distance)
-        # A centre with few rows has not shown how far its kind can stray, so it reaches as far as the usual one.
-        return cls(estimator, columns, scaling, BEYOND_FARTHEST * np.maximum(farthest, np.median(farthest)))
+        # A piece, or a small cluster, has not shown how far its kind can stray. So all pieces of a group reach as far
+        # as its widest, and every group at least as far as the usual one.
+        groups = estimator.predict(_centers(estimator))
+        widest = np.zeros(len(estimator.cluster_centers_))
+        np.maximum.at(widest, groups, farthest)
+        return cls(estimator, columns, scaling, BEYOND_FARTHEST * np.maximum(widest, np.median(widest))[groups])
 
     @classmethod
     def from_estimator(cls, estimator: Any) -> TableModel:
         """Wrap an estimator whose rows are no longer at hand."""
         typical = np.sqrt(estimator.inertia_ / len(estimator.labels_)) if hasattr(estimator, "labels_") else np.inf
-        columns = list(getattr(estimator, "feature_names_in_", []))
+        estimator = copy.copy(estimator)
+        columns = list(vars(estimator).pop("feature_names_in_", []))
         return cls(estimator, columns, Scaling(), np.full(len(_centers(estimator)), BEYOND_TYPICAL * typical))
 
     @property
@@ -82,16 +88,14 @@ class TableModel:
         return self.locate_scaled(self.scaling.apply(rows))
 
     def locate_scaled(self, X: NDArray[Any]) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
-        centers = _centers(self.estimator)
-        groups = getattr(self.estimator, "piece_groups_", np.arange(len(centers), dtype=np.int32))
-        parts = []
+        centers, parts = _centers(self.estimator), []
         for block, closest, distance in _measure(self.estimator, X):
             far = distance > self.reach[closest]
             if far.any():  # a wider cluster may still reach such a row
                 far[far] = (distances(block[far], centers) > self.reach).all(axis=1)
-            parts.append((groups[closest], distance, far))
-        labels, distance, far = map(np.concatenate, zip(*parts, strict=True))
-        return labels, distance, far
+            parts.append((distance, far))
+        distance, far = map(np.concatenate, zip(*parts, strict=True))
+        return self.estimator.predict(X), distance, far
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from ._model_file import save
@@ -101,7 +105,7 @@ class TableModel:
 
 def _centers(estimator: Any) -> NDArray[Any]:
     """The centres that `predict` measures to."""
-    return np.asarray(getattr(estimator, "piece_centers_", estimator.cluster_centers_))
+    return np.asarray(getattr(estimator, "anchor_centers_", estimator.cluster_centers_))
 
 
 def _measure(estimator: Any, X: NDArray[Any]) -> Iterator[tuple[Floats, Labels, Doubles]]:
