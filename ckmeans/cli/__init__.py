@@ -1,0 +1,44 @@
+"""The `ckmeans` command: run what was asked for, and turn failures into one line and an exit code."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .._extras import require
+from ._options import parse
+
+FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # argparse exits with 2; the last two are 128 + the signal
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = parse(list(sys.argv[1:] if argv is None else argv))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            require(f"{__name__}._{options.command}", "cli").run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush complains
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        _say(f"{error.filename2 or error.filename}: {error.strerror}" if error.filename else str(error))
+        return FAILED
+    except (ValueError, ImportError, MemoryError) as error:
+        _say(str(error) or "out of memory")
+        return FAILED
+    return 0
+
+
+def _say(message: str) -> None:
+    print("ckmeans:", *message.split(), file=sys.stderr)

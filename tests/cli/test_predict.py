@@ -1,0 +1,51 @@
+"""A saved model labels new rows as it labelled its own, and says which are far from everything."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ckmeans
+
+
+@pytest.mark.parametrize(
+    "options",
+    [[], ["-k", 3], ["-k", 4, "--scale", "log"], ["-k", 2, "--metric", "cosine"], ["-k", 3, "--geo", "balance,lon"]],
+)
+def test_the_fitted_rows_get_their_own_labels(options, shops, run, save):
+    shops = shops.assign(balance=shops.balance / 2, lon=shops.visits / 10)
+    run(save(shops.to_csv(index=False)), "-o", "out", *options)
+    fitted = pd.read_csv("out/labelled.csv").cluster.tolist()
+    reordered = shops.iloc[:, ::-1]
+    result = run("predict", "out/model.json", save(reordered.rename(columns=str.upper).to_csv(index=False)))
+    table = pd.read_csv(io.StringIO(result.out))
+    assert table.cluster.tolist() == fitted and not table.far.any()
+    assert ckmeans.load("out/model.json").predict(reordered).tolist() == fitted
+
+
+def test_far_and_incomplete_rows(examples, run, answer, save, cells):
+    run(examples / "points.txt", "-o", "out")
+    new = save("2,2\n100,100\n3,\n3,12\n")
+    found = answer("predict", "out/model.json", new)
+    assert found["far_rows"] == [2] and found["labels"][2:] == [None, 2]
+    assert "Far from every cluster: 1 row: 2." in run("predict", "out/model.json", new, "-o", "new").out
+    assert cells("new/labelled.csv")[3:] == [["3", "", "", "", ""], ["3", "12", "2", "0", "false"]]
+
+
+@pytest.mark.parametrize("estimator", [ckmeans.KMeans(3), ckmeans.AutoKMeans()])
+def test_a_model_saved_from_python(estimator, examples, answer, refusal, save):
+    X = np.loadtxt(examples / "points.txt")
+    estimator.fit(X).save("m.json")
+    found = answer("predict", "m.json", save((examples / "points.txt").read_text() + "90 90\n"))
+    assert found["labels"][:13] == estimator.labels_.tolist() and found["far_rows"] == [14]
+    assert "2 columns" in refusal("predict", "m.json", save("1,5,3\n2,7,1\n"))
+
+
+def test_a_missing_column_or_a_damaged_model_gets_one_line(shops, run, refusal, save, tmp_path):
+    path = save(shops.to_csv(index=False))
+    run(path, "-k", 3, "-o", "out")
+    lacking = save(shops.drop(columns="visits").to_csv(index=False), name="lacking.csv")
+    assert "no column is named 'visits'" in refusal("predict", "out/model.json", lacking)
+    cut = save((tmp_path / "out/model.json").read_text()[:300], name="cut.json")
+    assert "damaged" in refusal("predict", cut, path)
