@@ -3,6 +3,7 @@
 from ._auto import AutoKMeans
 from ._gap.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
+from ._minibatch import MiniBatchKMeans
 from ._model_file import load
 from ._plot import plot, plot_pieces
 from ._scores import scores, sweep
@@ -15,6 +16,7 @@ __all__ = [
     "FewDistinctRowsWarning",
     "Iteration",
     "KMeans",
+    "MiniBatchKMeans",
     "TableModel",
     "build_info",
     "gaps",

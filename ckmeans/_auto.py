@@ -1,19 +1,19 @@
 """AutoKMeans: checks the arguments, runs a rule that finds k, labels every row, and keeps the result."""
 
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from . import _checks as checks
-from ._centers import METRICS
 from ._estimator import Clusterer
 from ._gap import default, links, paper, passes
-from ._gap.blocks import Block, Blocks
 from ._gap.measure import AVERS
 from ._gap.partition import Findings, Partition
 from ._gap.sample import draw_sample
 from ._gap.tables import means, unit_of
+from ._rows import open_table
+from ._tables import Part, Table, relabel
 from ._types import Doubles, Labels
 
 RULES = "valley", "paper"
@@ -84,9 +84,10 @@ class AutoKMeans(Clusterer):
                 "AutoKMeans does not take sparse X: reduce it to dense columns first, as with scikit-learn's "
                 "TruncatedSVD(100); or use X.toarray() if that fits in memory; or use KMeans, which takes it as it is"
             )
-        names, rows = checks.column_names(X), checks.check_matrix(X)
-        self._fit(Blocks(rows, checks.check_weights(sample_weight, len(rows)), self._is_cosine()))
-        self._remember_columns(names, rows.shape[1])
+        names, table = checks.column_names(X), open_table(X, self.metric, self.n_threads)
+        table.weigh(sample_weight, keep=True)
+        self._fit(table)
+        self._remember_columns(names, table.shape[1])
         return self
 
     def predict(self, X: Any) -> Labels:
@@ -106,7 +107,7 @@ class AutoKMeans(Clusterer):
             return self._label(X, groups)
         if not hasattr(self, "_row_pieces"):
             raise ValueError("a loaded model does not hold the rows that it was fitted to; use cut(k, X)")
-        return self._relabel(self._row_pieces, groups)  # type: ignore[no-any-return]
+        return relabel(self._row_pieces, groups)  # type: ignore[no-any-return]
 
     def summary(self) -> str:
         """The answer in words: k, how firmly the groups stand apart, and which other k come next."""
@@ -123,37 +124,35 @@ class AutoKMeans(Clusterer):
             lines.append(f"Group {group}: {share:.1%} of the rows, firmness {firmness:.1f} ({word})")
         return "\n".join(lines)
 
-    def _is_cosine(self) -> bool:
-        return checks.check_choice(self.metric, "metric", METRICS) == "cosine"
-
     def _partition(self) -> Partition:
         return Partition(
             self.anchor_centers_, self.anchor_regions_, self.piece_centers_, self.piece_regions_, self.merges_
         )
 
     def _label(self, X: Any, groups: Labels) -> Labels:
-        blocks = Blocks(self._check_new_rows(X), cosine=self._is_cosine())
-        return blocks.label(partial(self._partition().groups, groups, n_threads=self.n_threads))  # type: ignore[no-any-return]
+        self._check_names(X)
+        table = open_table(X, self.metric, self.n_threads)
+        self._check_width(table.shape[1])
+        return table.per_row(partial(self._partition().groups, groups), np.int32)
 
-    def _fit(self, blocks: Blocks) -> None:
+    def _fit(self, table: Table) -> None:
         least = checks.check_count(self.min_clusters, "min_clusters", most=default.MAX_PIECES)
         most = np.inf if self.max_clusters is None else checks.check_count(self.max_clusters, "max_clusters", least)
-        found = self._find(blocks, least)
+        found = self._find(table, least)
         partition = found.partition
         if len(partition.piece_centers) < least:
             raise ValueError(
                 f"min_clusters={least} is more than the {len(partition.piece_centers)} pieces that the distinct rows "
-                f"of X make (n_samples={blocks.shape[0]})"
+                f"of X make (n_samples={table.shape[0]})"
             )
-        pieces = blocks.label(partial(partition.pieces, n_threads=self.n_threads))
+        pieces = table.per_row(partition.pieces, np.int32)
         unit = unit_of(partition.piece_centers)
-        tallies = blocks.map(partial(_tally, partition.piece_centers, unit), pieces)
-        weights, sums, squares = reduce(lambda so_far, more: tuple(map(np.add, so_far, more)), tallies)
+        known = pieces if isinstance(pieces, np.ndarray) else None  # Dask's are lazy, so its parts label themselves
+        weights, sums, squares = table.reduce(_tally, _add_tallies, partition, unit, known)
 
         self.n_clusters_ = int(min(max(found.k, least), most))
         groups = partition.cut(self.n_clusters_, weights)
-        self._row_pieces, self._relabel = pieces, blocks.relabel
-        self.labels_ = blocks.relabel(pieces, groups)
+        self._row_pieces, self.labels_ = pieces, relabel(pieces, groups)
         self.anchor_centers_, self.anchor_regions_, self.piece_centers_, self.piece_regions_, self.merges_ = partition
         self.piece_groups_, self.piece_weights_ = groups, weights
         self.links_ = links.list_links(found, groups)
@@ -161,13 +160,13 @@ class AutoKMeans(Clusterer):
         self.next_k_ = links.next_choices(found, self.n_clusters_)
 
         centers = means(partition.piece_centers + sums / weights[:, None] / unit, groups, weights)
-        if blocks.cosine:
+        if self.metric == "cosine":
             centers /= np.maximum(np.linalg.norm(centers, axis=1, keepdims=True), 1e-300)
         shifts = partition.piece_centers * unit - centers[groups] * unit
         self.inertia_ = max(float((squares + shifts * (2 * sums + weights[:, None] * shifts)).sum()), 0) / unit / unit
-        self.cluster_centers_ = centers.astype(blocks.dtype)
+        self.cluster_centers_ = centers.astype(table.dtype)
 
-    def _find(self, blocks: Blocks, least: int) -> Findings:
+    def _find(self, table: Table, least: int) -> Findings:
         rule, aver = checks.check_choice(self.rule, "rule", RULES), checks.check_choice(self.aver, "aver", AVERS)
         max_gap, resolution = (
             checks.check_amount(self.max_gap, "max_gap"),
@@ -177,17 +176,21 @@ class AutoKMeans(Clusterer):
             raise ValueError(f"resolution must be from {RESOLUTIONS[0]} to {RESOLUTIONS[1]}, not {resolution}")
         seed, threads = checks.check_seed(self.random_state), checks.check_threads(self.n_threads)
         if rule == "paper":
-            rows, asked = blocks.whole(), "sqrt" if self.n_pieces is None else self.n_pieces
+            rows, asked = table.whole(), "sqrt" if self.n_pieces is None else self.n_pieces
             count = max(paper.count_pieces(asked, len(rows), paper.MAX_PIECES), least)
-            return paper.find_groups(rows, blocks.weights, count, aver, max_gap / resolution, seed, self.n_threads)
-        sample = draw_sample(blocks, seed, threads)
+            return paper.find_groups(rows, table.all_weights(), count, aver, max_gap / resolution, seed, self.n_threads)
+        sample = draw_sample(table, seed, threads)
         if self.n_pieces is None:
             count = default.usual_pieces(len(sample.points))
         else:
-            count = paper.count_pieces(self.n_pieces, blocks.shape[0], default.MAX_PIECES)
+            count = paper.count_pieces(self.n_pieces, table.shape[0], default.MAX_PIECES)
         return default.find_groups(sample, count, least, resolution, seed, threads)
 
 
-def _tally(centers: Doubles, unit: float, block: Block) -> tuple[Doubles, ...]:
-    assert block.labels is not None
-    return passes.moments(block.rows, block.weights, block.labels, centers, unit)
+def _tally(part: Part, partition: Partition, unit: float, pieces: Labels | None) -> tuple[Doubles, ...]:
+    labels = partition.pieces(part.rows, part.threads) if pieces is None else pieces[part.span]
+    return passes.moments(part.rows, part.weights, labels, partition.piece_centers, unit)
+
+
+def _add_tallies(a: tuple[Doubles, ...], b: tuple[Doubles, ...]) -> tuple[Doubles, ...]:
+    return tuple(map(np.add, a, b))

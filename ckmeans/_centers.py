@@ -1,67 +1,87 @@
 """What a fitted set of centres can do with new rows: label them, measure them and score them."""
 
-import math
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from . import _native
-from ._checks import check_choice, check_threads, check_weights, memory_budget, raise_bad_cell, unit_rows
+from ._checks import FLOATS, check_choice, check_threads, memory_budget, raise_bad_cell
 from ._estimator import Clusterer
+from ._rows import MOST_COPIED_CELLS, Rows, open_rows, weigh
+from ._tables import SlicedTable, Table, TableSource
 from ._types import Doubles, Floats, Labels
 
-METRICS = "euclidean", "cosine"
 
-
-def nearest(X: Floats, centers: Floats, n_threads: int | None = None) -> Labels:
-    """Each row's nearest centre. X has passed `check_matrix`."""
+def nearest(X: Rows, centers: Floats, n_threads: int | None = None) -> Labels:
+    """Each row's nearest centre. X comes from `open_rows`, and for Dask's the result is lazy."""
+    centers = np.ascontiguousarray(centers, np.float64)
     try:
-        threads = check_threads(n_threads, X.size * len(centers))
-        return _native.assign(X, np.ascontiguousarray(centers, np.float64), threads, memory_budget(X))
+        if isinstance(X, np.ndarray):
+            return _native.assign(X, centers, check_threads(n_threads, X.size * len(centers)), memory_budget(X))
+        if isinstance(X, Table):
+            return X.per_row(partial(nearest, centers=centers), np.int32)
+        return _native.SparseView(X).assign(centers, check_threads(n_threads))
     except _native.NotFiniteError:
         raise_bad_cell(X)
 
 
-def distances(X: Floats, centers: Floats, n_threads: int | None = None) -> Floats:
+def distances(X: Rows, centers: Floats, n_threads: int | None = None) -> Floats:
     """The distance from each row to each centre, in X's precision."""
-    if X.itemsize < centers.itemsize:
+    if isinstance(X, Table):
+        return X.per_row(partial(distances, centers=centers), X.dtype, (len(centers),))
+    dense = isinstance(X, np.ndarray)
+    if dense and X.itemsize < centers.itemsize:
+        if X.size > MOST_COPIED_CELLS:
+            widened = SlicedTable(X, FLOATS[1], "euclidean", check_threads(n_threads))
+            return widened.per_row(partial(distances, centers=centers), X.dtype, (len(centers),))
         with np.errstate(over="ignore"):
             return distances(X.astype(np.float64), centers, n_threads).astype(np.float32)
     try:
-        threads = check_threads(n_threads, X.size * len(centers))
-        return _native.distances(X, np.ascontiguousarray(centers, np.float64), threads)
+        threads, centers = check_threads(n_threads, X.size * len(centers)), np.ascontiguousarray(centers, np.float64)
+        return _native.distances(X, centers, threads) if dense else _native.SparseView(X).distances(centers, threads)
     except _native.NotFiniteError:
         raise_bad_cell(X)
 
 
-def sse(X: Floats, centers: Floats, weights: Doubles | None = None, n_threads: int | None = None) -> float:
-    """The weighted sum of squared distances to the nearest centres."""
+def sse(X: Rows, centers: Floats, weights: Doubles | None = None, n_threads: int | None = None) -> float:
+    """The weighted sum of squared distances to the nearest centres. `weights` come from `weigh`."""
+    centers = np.ascontiguousarray(centers, np.float64)
+    if isinstance(X, Table):
+        step = X.step(centers)
+        with np.errstate(over="ignore"):
+            return float(np.ldexp(step.sse, step.exponent))
     try:
-        step = _native.Block(X, weights, len(centers), check_threads(n_threads), 0).step(centers)
+        return _native.Block(X, weights, len(centers), check_threads(n_threads), 0).sse(centers)
     except _native.NotFiniteError:
         raise_bad_cell(X)
-    try:
-        return math.ldexp(step.sse, step.exponent)
-    except OverflowError:
-        return math.inf
+
+
+def lloyd_inputs(rows: Rows, weights: Doubles | None) -> tuple[Floats, Doubles | None, Any]:
+    """The `X`, `weights` and `source` for `_native.fit`. Unless the rows are a dense array, it must be given starts."""
+    if isinstance(rows, np.ndarray):
+        return rows, weights, None
+    source = TableSource(rows, nearest) if isinstance(rows, Table) else _native.SparseView(rows, weights)
+    return np.zeros((1, rows.shape[1]), rows.dtype), None, source
 
 
 class CenterModel(Clusterer):
     """An estimator whose clusters are the rows nearest to each of `cluster_centers_`."""
 
+    _takes_sparse = True
     cluster_centers_: Floats
     metric: str
     n_threads: int | None
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. A tie goes to the lower number."""
-        return nearest(self._in_metric(self._check_new_rows(X)), self.cluster_centers_, self.n_threads)
+        return nearest(self._new_rows(X), self.cluster_centers_, self.n_threads)
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
-        table = distances(self._in_metric(self._check_new_rows(X)), self.cluster_centers_, self.n_threads)
+        table = distances(self._new_rows(X), self.cluster_centers_, self.n_threads)
         return self._as_output(table, X)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -70,8 +90,8 @@ class CenterModel(Clusterer):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of the rows, so that higher is better."""
-        rows = self._in_metric(self._check_new_rows(X))
-        return -sse(rows, self.cluster_centers_, check_weights(sample_weight, len(rows)), self.n_threads)
+        rows = self._new_rows(X)
+        return -sse(rows, self.cluster_centers_, weigh(rows, sample_weight), self.n_threads)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names for the columns of `transform`."""
@@ -92,19 +112,24 @@ class CenterModel(Clusterer):
             self._sklearn_output_config = {"transform": transform}  # the name that `clone` copies
         return self
 
+    def _new_rows(self, X: Any) -> Rows:
+        """`open_rows` for rows that must have the fitted columns."""
+        self._check_names(X)
+        rows = open_rows(X, self.metric, self.n_threads)
+        self._check_width(rows.shape[1])
+        return rows
+
     def _as_output(self, table: Floats, X: Any) -> Any:
         kind = getattr(self, "_sklearn_output_config", {}).get("transform")
         if kind is None and "sklearn" in sys.modules:
             kind = sys.modules["sklearn"].get_config()["transform_output"]
+        if kind in ("pandas", "polars") and not isinstance(table, np.ndarray):
+            raise ValueError(
+                f"a Dask X gives a lazy Dask array, not a {kind} DataFrame; set_output(transform='default')"
+            )
         if kind == "pandas":
             index = X.index if hasattr(X, "iloc") else None
             return import_module(kind).DataFrame(table, index, self.get_feature_names_out(), copy=False)
         if kind == "polars":
             return import_module(kind).DataFrame(table, list(self.get_feature_names_out()), orient="row")
         return table
-
-    def _in_metric(self, rows: Floats, name: str = "X") -> Floats:
-        if self.metric == "euclidean":
-            return rows
-        check_choice(self.metric, "metric", METRICS)
-        return unit_rows(rows, name)

@@ -8,10 +8,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._rowwise import csr_flaw, unit_values
 from ._threads import default_threads
 from ._types import Doubles, Floats, Labels
 
 MAX_CLUSTERS = 1 << 20  # the filters keep a centre's number in the low bits of a float32
+MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 bits
 WEIGHT_RANGE = 1e-100, 1e100  # of the largest weight, so that weighted squares fit in float64
 MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
 SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
@@ -31,16 +33,48 @@ def check_matrix(X: Any, name: str = "X") -> Floats:
     """
     if type(X) is not np.ndarray:
         X = _as_array(X, name)
+    if X.ndim != 2 or not X.size:
+        check_shape(X, name)
+    if is_ready(X):
+        return X  # type: ignore[no-any-return]
+    return _as_floats(X, name, float_type(X.dtype))
+
+
+def is_ready(values: np.ndarray) -> bool:
+    """Whether the engine can read these values where they lie."""
+    flags = values.flags
+    return values.dtype in FLOATS and flags.c_contiguous and flags.aligned
+
+
+def check_shape(X: Any, name: str = "X") -> None:
     if X.ndim != 2:
         hint = "; Reshape your data with reshape(-1, 1) for one column, or reshape(1, -1) for one row" * (X.ndim < 2)
         raise ValueError(f"{name} must be a table of rows and columns, but has {X.ndim} dimension(s){hint}")
-    if not X.size:
+    if 0 in X.shape:
         what = "sample(s)" if X.shape[1] else "feature(s)"
         raise ValueError(f"{name} has 0 {what} (shape={X.shape}) while a minimum of 1 is required.")
-    flags = X.flags
-    if X.dtype in FLOATS and flags.c_contiguous and flags.aligned:
-        return X  # type: ignore[no-any-return]
-    return _as_floats(X, name, np.float32 if X.dtype.kind == "f" and X.itemsize <= 4 else np.float64)
+
+
+def float_type(dtype: np.dtype) -> np.dtype:
+    """The precision in which values of this type are clustered."""
+    return FLOATS[not (dtype.kind == "f" and dtype.itemsize <= 4)]
+
+
+def check_sparse(X: Any) -> Any:
+    """X as a CSR matrix of float32 or float64 that stores no cell twice, copied only if it is not one."""
+    check_shape(X)
+    if X.shape[1] > MAX_SPARSE_COLUMNS:
+        raise ValueError(f"X has {X.shape[1]} columns, and centres are dense: at most {MAX_SPARSE_COLUMNS} are taken")
+    X = X.tocsr()
+    starts, columns = np.require(X.indptr, X.indices.dtype, ["C", "A"]), np.require(X.indices, None, ["C", "A"])
+    flaw = csr_flaw(starts, columns[: len(X.data)], X.shape[1])
+    if flaw == "bounds" or len(starts) != X.shape[0] + 1:
+        raise ValueError("X is not a valid sparse matrix: its indices or indptr point outside it")
+    if flaw or not is_ready(X.data) or starts is not X.indptr or columns is not X.indices:
+        X = type(X)((_as_floats(X.data, "X", float_type(X.dtype)), columns.copy(), starts.copy()), X.shape)
+        if flaw:
+            X.sum_duplicates()
+    return X
 
 
 def _as_array(X: Any, name: str) -> np.ndarray:
@@ -54,7 +88,7 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} must have the same number of cells in every row") from error
 
 
-def _as_floats(values: np.ndarray, name: str, dtype: type) -> Floats:
+def _as_floats(values: np.ndarray, name: str, dtype: Any) -> Floats:
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if values.dtype.kind in "mMV":
@@ -76,14 +110,19 @@ def _place(index: Any) -> str:
     return ", ".join(f"{axis} {int(at)}" for axis, at in zip(("row", "column"), index, strict=False))
 
 
-def check_finite(values: Floats, name: str = "X") -> None:
-    step = max(1, CELLS_PER_SLICE * len(values) // values.size)
+def check_finite(X: Any, name: str = "X", first_row: int = 0) -> None:
+    """X is an array or a CSR matrix."""
+    values = X if isinstance(X, np.ndarray) else X.data[: X.nnz]
+    step = max(1, CELLS_PER_SLICE * len(values) // max(1, values.size))
     for start in range(0, len(values), step):
         finite = np.isfinite(values[start : start + step])
         if not finite.all():
             place = np.argwhere(~finite)[0]
             place[0] += start
             what = "NaN" if np.isnan(values[tuple(place)]) else "infinity"
+            if values is not X:
+                place = np.array([np.searchsorted(X.indptr, place[0], "right") - 1, X.indices[place[0]]])
+            place[0] += first_row
             raise ValueError(f"{name} contains {what} at {_place(place)} (counting from 0); drop or fill it") from None
 
 
@@ -160,7 +199,7 @@ def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "in
     centers = check_matrix(centers.toarray() if is_sparse(centers) else centers, name)
     if centers.shape != (k, d):
         raise ValueError(f"{name} has shape {centers.shape}, but {k} centres of {d} columns are needed")
-    if not abs(centers).max() <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
+    if not float(abs(centers).max()) <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
         check_finite(centers, name)
         raise ValueError(f"{name} has values too large for X's float32")
     return centers.astype(np.float64, copy=False)  # type: ignore[no-any-return]
@@ -192,22 +231,21 @@ def memory_budget(X: np.ndarray) -> float:
     return MAPPED_BUDGET if isinstance(owner, mmap.mmap) else math.inf
 
 
-def unit_rows(X: Floats, name: str = "X", first_row: int = 0) -> Floats:
-    """A copy of X with each row at length 1, for the cosine metric."""
-    with np.errstate(all="ignore"):
-        squares = np.einsum("ij,ij->i", X, X)
-        unit: Floats = X / np.sqrt(squares)[:, None]
-    limits = np.finfo(X.dtype)
-    odd = np.flatnonzero(~((squares > limits.tiny / limits.eps) & (squares < math.inf)))
-    if len(odd):
-        check_finite(X, name)
-        largest = abs(X[odd]).max(axis=1, keepdims=True)
-        if not largest.all():
-            raise ValueError(
-                f"{name} is all zeros at row {first_row + odd[largest.argmin()]} (counting from 0), "
-                "which has no direction for metric='cosine'; drop such rows"
-            )
-        unit[odd] = unit_rows(X[odd] / largest)
+def unit_rows(X: Any, name: str = "X", first_row: int = 0, n_threads: int | None = None) -> Any:
+    """A copy of dense or CSR rows with each at length 1, for the cosine metric."""
+    n, threads = X.shape[0], check_threads(n_threads, X.size)
+    if isinstance(X, np.ndarray):
+        unit = np.empty(X.shape, X.dtype)
+        failures = unit_values(X.reshape(-1), unit.reshape(-1), n, threads)
+    else:
+        unit = X.sorted_indices()
+        failures = unit_values(unit.data, unit.data, n, threads, unit.indptr, unit.indices)
+    if failures.any():
+        check_finite(X, name, first_row)
+        raise ValueError(
+            f"{name} is all zeros at row {first_row + failures.argmax()} (counting from 0), "
+            "which has no direction for metric='cosine'; drop such rows"
+        )
     return unit
 
 

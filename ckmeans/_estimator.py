@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ._checks import check_matrix, check_same_columns, column_names
-from ._types import Floats, Labels
+from ._checks import check_same_columns, column_names
+from ._types import Labels
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -111,10 +111,3 @@ class Clusterer:
             raise ValueError(
                 f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
             )
-
-    def _check_new_rows(self, X: Any) -> Floats:
-        """`check_matrix` for rows that must have the fitted columns."""
-        self._check_names(X)
-        rows = check_matrix(X)
-        self._check_width(rows.shape[1])
-        return rows

@@ -1,5 +1,6 @@
 """KMeans: checks the arguments, makes one native call, and keeps the result."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -8,10 +9,11 @@ import numpy as np
 
 from . import _checks as checks
 from . import _native
-from ._centers import CenterModel
+from ._centers import CenterModel, lloyd_inputs
+from ._rows import Rows, check_finite, open_rows, weigh
+from ._starts import count_runs, starting_centers
 from ._types import Doubles, Floats, Labels
 
-NAMED_STARTS = "k-means++", "random"
 RUNS_FROM_POOR_STARTS = 10
 
 
@@ -27,6 +29,11 @@ class Iteration(NamedTuple):
 
 class FewDistinctRowsWarning(UserWarning):
     """There were fewer distinct rows than clusters asked for."""
+
+
+def warn_of_few_rows(distinct: int, k: int, stacklevel: int) -> None:
+    message = f"X has only {distinct} distinct rows, fewer than n_clusters={k}: each is a cluster of its own"
+    warnings.warn(message, FewDistinctRowsWarning, stacklevel=stacklevel)
 
 
 class KMeans(CenterModel):
@@ -88,70 +95,52 @@ class KMeans(CenterModel):
         self.callback = callback
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X. `y` is ignored."""
+        """Cluster the rows of X: an array, a memory map, a DataFrame, a sparse matrix or Dask's. `y` is ignored."""
         names = checks.column_names(X)
-        rows = self._in_metric(checks.check_matrix(X))
-        k = checks.check_n_clusters(self.n_clusters, len(rows))
+        rows = open_rows(X, self.metric, self.n_threads)
+        weights = weigh(rows, sample_weight, True)
         try:
-            self._fit(rows, checks.check_weights(sample_weight, len(rows)), k)
+            self._fit(rows, weights, checks.check_n_clusters(self.n_clusters, rows.shape[0]))
         except _native.NotFiniteError:
-            checks.raise_bad_cell(rows)
+            check_finite(rows)
+            raise
         self._remember_columns(names, rows.shape[1])
         return self
 
-    def _fit(self, rows: Floats, weights: Doubles | None, k: int, source: Any = None) -> None:
-        """With a `source`, iterate over that, and only start from `rows`."""
+    def _fit(self, rows: Rows, weights: Doubles | None, k: int) -> None:
         checks.check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
-        seed = checks.check_seed(self.random_state)
-        start, runs = self._starts(rows, k, seed)
+        max_iter = checks.check_count(self.max_iter, "max_iter")
+        tol, abs_tol = checks.check_amount(self.tol, "tol"), checks.check_amount(self.abs_tol, "abs_tol")
+        seed, observer = checks.check_seed(self.random_state), self._observer(rows.dtype)
+        start = init = self.init
+        named, runs = isinstance(init, str), count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS)
+        X, dense_weights, source = lloyd_inputs(rows, weights)
+        threads = checks.check_threads(self.n_threads, X.size * k if source is None else math.inf)
+        if source is not None or not named:
+            start = starting_centers(init, rows, weights, k, runs, self.metric, seed, threads)
         centers, self.labels_, self.sse_history_ = _native.fit(
-            rows,
-            weights,
+            X,
+            dense_weights,
             k,
             start,
             runs,
-            isinstance(start, str) and start == "k-means++",
-            isinstance(start, str) or callable(self.init),
+            named and init == "k-means++",
+            named or callable(init),
             self.metric == "cosine",
-            checks.check_count(self.max_iter, "max_iter"),
-            checks.check_amount(self.tol, "tol"),
-            checks.check_amount(self.abs_tol, "abs_tol"),
+            max_iter,
+            tol,
+            abs_tol,
             seed,
-            checks.check_threads(self.n_threads, rows.size * k),
-            checks.memory_budget(rows),
-            self._observer(rows.dtype),
+            threads,
+            checks.memory_budget(X),
+            observer,
             source,
         )
-        self.cluster_centers_ = centers.astype(rows.dtype, copy=False)
+        self.cluster_centers_ = centers.astype(X.dtype, copy=False)
         self.inertia_ = float(self.sse_history_[-1])
         self.n_iter_ = len(self.sse_history_) - 1
         if len(centers) < k:
-            warnings.warn(
-                f"X has only {len(centers)} distinct rows, fewer than n_clusters={k}: each is a cluster of its own",
-                FewDistinctRowsWarning,
-                stacklevel=3,
-            )
-
-    def _starts(self, rows: Floats, k: int, seed: int) -> tuple[str | Doubles, int]:
-        """The name of a way to start, or each run's centres; and the number of runs."""
-        init = self.init
-        if isinstance(self.n_init, str):
-            checks.check_choice(self.n_init, "n_init", ("auto",))
-            runs = RUNS_FROM_POOR_STARTS if callable(init) or (isinstance(init, str) and init == "random") else 1
-        else:
-            runs = checks.check_count(self.n_init, "n_init")
-        if isinstance(init, str):
-            return checks.check_choice(init, "init", NAMED_STARTS), runs
-        if not callable(init):
-            return self._given_centers(init, rows, k)[None], 1
-        checks.check_finite(rows)
-        generator = np.random.RandomState(seed % (1 << 32))
-        protected = rows.view()
-        protected.flags.writeable = False
-        return np.stack([self._given_centers(init(protected, k, generator), rows, k) for _ in range(runs)]), runs
-
-    def _given_centers(self, centers: Any, rows: Floats, k: int) -> Doubles:
-        return self._in_metric(checks.check_centers(centers, k, rows.shape[1], rows.dtype), "init")  # type: ignore[return-value]
+            warn_of_few_rows(len(centers), k, stacklevel=4)
 
     def _observer(self, dtype: np.dtype) -> Callable[[int, int, Doubles, Labels, float], None] | None:
         callback = self.callback

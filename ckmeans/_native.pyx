@@ -204,4 +204,6 @@ def fit(
     return call.outcome(centers)
 
 
+include "_sparse.pxi"
 include "_sources.pxi"
+include "_stream.pxi"

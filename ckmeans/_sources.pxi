@@ -2,26 +2,40 @@
 
 from collections import namedtuple
 
+from libc.math cimport ldexp
+
+cdef object ndarray = np.ndarray
+
 Step = namedtuple("Step", "weights means scatter sse exponent moved tied")
 
 
 cdef class Block:
-    """Rows prepared for k centres. It keeps labels, bounds and sums from step to step; one thread at a time."""
+    """Dense or CSR rows prepared for k centres. It keeps labels, bounds and sums from step to step; one thread at a time."""
 
     cdef Call call
     cdef Source source
     cdef object X, weights, centers
     cdef int64_t n
+    cdef void* sparse_arena
 
-    def __cinit__(self, X, weights, int64_t k, int threads, double budget=INFINITY):
-        cdef Rows rows = rows_of(X, weights)
-        self.call, self.X, self.weights, self.n = Call(threads), X, weights, rows.n
-        with nogil:
-            kernel().prepare(&self.call.team, rows, k, min(budget, default_budget(&rows)), &self.source)
+    def __cinit__(self, X, weights, int64_t k, int threads, double budget=INFINITY, Call call=None):
+        cdef Rows rows
+        cdef SparseView view
+        self.call, self.X, self.weights, self.n = call or Call(threads), X, weights, X.shape[0]
+        if isinstance(X, ndarray):
+            rows = rows_of(X, weights)
+            with nogil:
+                kernel().prepare(&self.call.team, rows, k, min(budget, default_budget(&rows)), &self.source)
+        else:
+            self.X = view = SparseView(X, weights)
+            with nogil:
+                kernel().prepare_sparse(&self.call.team, &self.sparse_arena, view.rows, k, &self.source)
         self.call.finish()
 
     def __dealloc__(self):
-        kernel().dispose(&self.source)
+        if self.sparse_arena == NULL:
+            kernel().dispose(&self.source)
+        release(&self.sparse_arena)
 
     cdef object checked_rank(self, rank):
         return np.arange(self.source.k, dtype=int32) if rank is None else np.array(rank, int32).reshape(self.source.k)
@@ -40,6 +54,15 @@ cdef class Block:
             doubles_of(summary.weights, (k,)), doubles_of(summary.means, (k, d)), doubles_of(summary.scatter, (k,)),
             summary.sse, summary.exponent, summary.moved, summary.tied,
         )
+
+    def sse(self, const double[:, ::1] centers):
+        """Step, and return the SSE alone."""
+        cdef const int32_t[::1] rank = self.checked_rank(None)
+        self.centers = centers
+        with nogil:
+            self.source.step(&self.source, &centers[0, 0], &rank[0])
+        self.call.finish()
+        return ldexp(self.source.summary.sse, self.source.summary.exponent)
 
     def farthest(self):
         """Each cluster's farthest row in the last step, and its distance: 0 where there is none."""
@@ -121,8 +144,20 @@ cdef void ask_restart(Source* source) noexcept nogil:
     ask(source, RESTART, NULL, NULL, NULL, NULL)
 
 
+cdef int fit_sparse(Fit call, SparseView view, const Rows* rows) except -1:
+    """No Python between the steps: with many columns, copying the centres in and out would cost most of the time."""
+    cdef Block block = Block(view.X, view.weights, call.options.k, 0, INFINITY, call)
+    cdef int32_t[::1] labels = empty(block.n, int32)
+    call.labels, call.n, call.result.labels = labels.base, block.n, &labels[0]
+    with nogil:
+        fit_source(&block.source, rows, &call.options, &call.result)
+    return 0
+
+
 cdef int fit_python_source(Fit call, python_source, const Rows* rows) except -1:
     """`python_source` has Block's four methods. What its `labels` returns is passed on as it is."""
+    if isinstance(python_source, SparseView):
+        return fit_sparse(call, python_source, rows)
     cdef int64_t k = call.options.k
     cdef double[::1] room = np.zeros(k * (rows.d + 2))
     cdef Source source = Source(

@@ -32,9 +32,12 @@ include "block.pxi"
 include "adopt.pxi"
 include "distances.pxi"
 include "seeding.pxi"
+include "sparse.pxi"
+include "sparse_block.pxi"
 
 cdef Kernel kernel = Kernel(
     prepare=prepare_block, dispose=dispose_block, assign=assign_once, distances=all_distances, seed=seed_greedily,
     partners=find_partners, adopt=adopt_labels,
+    prepare_sparse=prepare_sparse, assign_sparse=assign_sparse, sparse_distances=sparse_distances,
 )
 table = PyCapsule_New(&kernel, "ckmeans.kernel", NULL)

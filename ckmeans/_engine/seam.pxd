@@ -14,6 +14,17 @@ cdef struct Rows:
     const int64_t* index  # the n rows of `data` to use, or NULL for its first n
 
 
+cdef struct SparseRows:
+    # CSR, never written. A row's columns may come in any order, but none twice.
+    const void* values
+    const int32_t* columns
+    const int64_t* starts  # n + 1
+    bint single
+    int64_t n
+    int64_t d
+    const double* weights  # or NULL
+
+
 cdef struct Summary:
     # What a step tells about the clusters. Rows of weight 0 count for nothing.
     double* weights  # k; 0 marks an empty cluster
@@ -58,6 +69,10 @@ cdef struct Kernel:
     void (*seed)(Team* team, Rows rows, int64_t k, uint64_t* random, double* out) noexcept nogil
     # For each centre, the other that it is cheapest to merge with, and the rise in SSE, in the summary's units.
     void (*partners)(Source* source, int32_t* partner, double* cost) noexcept nogil
+    # The same for sparse rows. A prepared block lasts until `arena` is released, and is not disposed of.
+    void (*prepare_sparse)(Team* team, void** arena, SparseRows rows, int64_t k, Source* out) noexcept nogil
+    void (*assign_sparse)(Team* team, SparseRows rows, const double* centers, int64_t k, int32_t* out) noexcept nogil
+    void (*sparse_distances)(Team* team, SparseRows rows, const double* centers, int64_t k, void* out) noexcept nogil
 
 
 cdef inline int64_t origin_of(const Rows* rows, int64_t i) noexcept nogil:

@@ -1,13 +1,12 @@
 """The bounded set of rows that stands for all of them: drawn, freed of units, and with its ties spread out."""
 
-from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _native
+from .._tables import Part, Table
 from .._types import Doubles, Floats, Indices
-from .blocks import Block, Blocks
 from .neighbours import find_neighbours
 from .tables import lloyd, unit_of
 
@@ -30,14 +29,14 @@ class Sample(NamedTuple):
     source: Indices  # the row that each point stands for
 
 
-def draw_sample(blocks: Blocks, seed: int, threads: int) -> Sample:
-    """The same sample however the rows are split into blocks."""
+def draw_sample(table: Table, seed: int, threads: int) -> Sample:
+    """The same sample however the rows are split into parts."""
     rng = np.random.default_rng(seed)
-    limit = int(np.clip(MAX_CELLS // blocks.shape[1], MAX_ROWS // 4, MAX_ROWS))
-    chosen, counts, complete = _choose(blocks.shape[0], blocks.weights, limit, rng)
-    rows = np.concatenate(list(blocks.map(partial(_take, chosen))))
+    limit = int(np.clip(MAX_CELLS // table.shape[1], MAX_ROWS // 4, MAX_ROWS))
+    chosen, counts, complete = _choose(table.shape[0], table.all_weights(), limit, rng)
+    rows = np.concatenate(table.reduce(_take, list.__add__, chosen))
     if not complete:
-        missed = _missed_groups(blocks, rows, seed, threads)
+        missed = _missed_groups(table, rows, seed, threads)
         rows, counts = np.concatenate([rows, missed]), np.concatenate([counts, np.ones(len(missed))])
     plain = _without_units(rows)
     first, counts = _distinct(plain, counts)
@@ -62,9 +61,10 @@ def _choose(n: int, weights: Doubles | None, limit: int, rng: np.random.Generato
     return chosen[kept], np.maximum(counts[kept].round(), 1), True
 
 
-def _take(chosen: Indices, block: Block) -> Floats:
-    first, last = np.searchsorted(chosen, [block.start, block.start + len(block.rows)])
-    return block.rows[chosen[first:last] - block.start]
+def _take(part: Part, chosen: Indices) -> list[Floats]:
+    part.check_finite()  # this is the first pass over the rows
+    first, last = np.searchsorted(chosen, [part.first, part.first + len(part.rows)])
+    return [part.rows[chosen[first:last] - part.first]]
 
 
 def _without_units(rows: Floats) -> Doubles:
@@ -133,21 +133,21 @@ class _Strays(NamedTuple):
         return _Strays._make(map(np.concatenate, zip(self, other, strict=True))).farthest()
 
 
-def _strays(centers: Doubles, unit: float, threads: int, block: Block) -> _Strays:
+def _strays(part: Part, centers: Doubles, unit: float) -> _Strays:
     with np.errstate(over="ignore"):
-        offsets = centers.take(_native.assign(block.rows, centers, threads), axis=0)
-        offsets -= block.rows
+        offsets = centers.take(_native.assign(part.rows, centers, part.threads), axis=0)
+        offsets -= part.rows
         offsets *= unit
         distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    return _Strays(distances if block.weights is None else np.where(block.weights, distances, 0), block.rows).farthest()
+    return _Strays(distances if part.weights is None else np.where(part.weights, distances, 0), part.rows).farthest()
 
 
-def _missed_groups(blocks: Blocks, rows: Floats, seed: int, threads: int) -> Floats:
+def _missed_groups(table: Table, rows: Floats, seed: int, threads: int) -> Floats:
     """The rows of groups so small that a sample misses them: far from it, and with all their neighbours far too."""
     centers, labels = lloyd(rows, min(SCREEN_CENTERS, len(rows)), 3, seed, threads)
     sizes = np.bincount(labels)
     centers = centers[sizes >= min(LEAST_MISSED, sizes.max())]  # a few sampled rows must not hide their group
-    strays = reduce(_Strays.join, blocks.map(partial(_strays, centers, unit_of(rows), threads)))
+    strays = table.reduce(_strays, _Strays.join, centers, unit_of(rows))
     found = find_neighbours(_without_units(strays.rows), LEAST_MISSED, threads).found
     apart: np.ndarray = (
         strays.distances > 1.1 * strays.distances.min()
