@@ -98,7 +98,9 @@ cdef enum Request:
     RESTART
 
 
-cdef int answer(Fit call, Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances) except -1:
+cdef int answer(
+    Fit call, Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances
+) except -1:
     cdef int64_t k = source.k, d = source.d
     cdef Summary* summary = &source.summary
     if request == STEP:
@@ -118,7 +120,9 @@ cdef int answer(Fit call, Source* source, Request request, const double* centers
     return 0
 
 
-cdef void ask(Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances) noexcept nogil:
+cdef void ask(
+    Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances
+) noexcept nogil:
     if failed(source.team):
         return
     with gil:

@@ -166,7 +166,9 @@ cdef void pass_over_sparse(Sparse* sparse, const double* centers, Task task) noe
 
 # The filter
 
-cdef inline void sparse_tile(const Sparse* sparse, int64_t i, SparseScratch* scratch, int64_t c, int vectors) noexcept nogil:
+cdef inline void sparse_tile(
+    const Sparse* sparse, int64_t i, SparseScratch* scratch, int64_t c, int vectors
+) noexcept nogil:
     cdef int64_t at, first = sparse.rows.starts[i]
     cdef const double* entry
     cdef vd totals[4]
@@ -247,7 +249,9 @@ cdef inline void clear_row(SparseScratch* scratch, int64_t count) noexcept nogil
         scratch.row[scratch.columns[at]] = 0
 
 
-cdef double unfolded_square(const Sparse* sparse, const SparseScratch* scratch, int64_t count, int64_t c) noexcept nogil:
+cdef double unfolded_square(
+    const Sparse* sparse, const SparseScratch* scratch, int64_t count, int64_t c
+) noexcept nogil:
     """What `squared` gives, bit for bit. For a thin centre, it adds the same terms in the same lanes, less the zeros.
 
     That matters when rows are the starting centres: a row that shares no column with them ties with them all.
@@ -296,7 +300,9 @@ cdef int32_t settle_sparse(Sparse* sparse, int64_t i, SparseScratch* scratch, in
     return candidates[best]
 
 
-cdef double sparse_distance(const Sparse* sparse, int64_t i, int64_t c, double product, SparseScratch* scratch) noexcept nogil:
+cdef double sparse_distance(
+    const Sparse* sparse, int64_t i, int64_t c, double product, SparseScratch* scratch
+) noexcept nogil:
     """The distance from a row to a centre, given their scaled -2 x·c. Where that cancels, by direct differences."""
     cdef double norms = sparse.row_norms[i] + sparse.norms[c], square = norms + product
     if LEAST_KEPT_SHARE * norms + LEAST_SQUARE < square < INFINITY:

@@ -109,15 +109,15 @@ cdef void sparse_summary_task(void* job, int64_t c, int worker) noexcept nogil:
 
 cdef void step_sparse(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>source.state
-    cdef int64_t c
     if failed(source.team):
         return
+    cdef int64_t c, values = block.sparse.rows.starts[block.sparse.rows.n]
     block.sparse.rank = rank
     pass_over_sparse(&block.sparse, centers, sparse_label_task)
     if failed(source.team):
         return
     list_members(block)
-    run(source.team, sparse_summary_task, block, source.k, source.k * source.d + block.sparse.rows.starts[block.sparse.rows.n])
+    run(source.team, sparse_summary_task, block, source.k, source.k * source.d + values)
     source.summary.sse, source.summary.tied = 0, block.sparse.tied
     for c in range(0 if failed(source.team) else source.k):
         source.summary.sse += block.errors[c]
