@@ -10,7 +10,7 @@ Step = namedtuple("Step", "weights means scatter sse exponent moved tied")
 
 
 cdef class Block:
-    """Dense or CSR rows prepared for k centres. It keeps labels, bounds and sums from step to step; one thread at a time."""
+    """Dense or CSR rows prepared for k centres. It keeps labels and sums from step to step; one thread at a time."""
 
     cdef Call call
     cdef Source source
@@ -99,7 +99,8 @@ cdef enum Request:
 
 
 cdef int answer(
-    Fit call, Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances
+    Fit call, Source* source, Request request, const double* centers, const int32_t* rank, double* rows,
+    double* distances,
 ) except -1:
     cdef int64_t k = source.k, d = source.d
     cdef Summary* summary = &source.summary
