@@ -33,7 +33,7 @@ def main(picture="shapes.png"):
     for ax in (left, right):
         ax.set_aspect("equal")
         ax.set_axis_off()
-    figure.savefig(picture, dpi=130)
+    figure.savefig(picture, dpi=130, bbox_inches="tight")
 
 
 if __name__ == "__main__":

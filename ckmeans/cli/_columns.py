@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._blocks import blocks, map_blocks
-from ._numbers import Numbers, decimal_mark, finite, looks_numeric, read_numbers, sample, tidy
+from ._numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers, sample, tidy
 from ._options import DECIMALS
 from ._read import Table, printable
 
@@ -153,7 +153,8 @@ def _select_array(array: NDArray[Any], table: Table, used: list[int], left_out: 
     """An array is all measurements. Unless part of it must go, it is passed on as it is, perhaps still on disk."""
     whole = used == list(range(array.shape[1]))
     columns = slice(None) if whole else used
-    usable = np.concatenate([np.isfinite(array[rows][:, columns]).all(axis=1) for rows in blocks(array)])
+    fits = np.isfinite if array.itemsize < 8 else lambda block: np.abs(block) <= LARGEST
+    usable = np.concatenate([fits(array[rows][:, columns]).all(axis=1) for rows in blocks(array)])
     if not usable.any():
         raise ValueError("every row has a NaN or an infinite value")
     if not (whole and usable.all()):

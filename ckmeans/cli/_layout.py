@@ -15,14 +15,16 @@ from ._options import SEPARATORS
 
 TOP_ROWS = 60  # rows that the guesses look at: room for a long preamble, and for data below it
 TOP_COLUMNS = 60
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def top_rows(text: str, separator: str) -> list[list[str]]:
     """Split the first rows. A space stands for any run of spaces and tabs."""
-    lines = islice(io.StringIO(text, newline=None), 4 * TOP_ROWS)
+    lines = io.StringIO(text, newline=None)
     spaced = (line.replace("\t", " ").strip() + "\n" if separator == " " else line for line in lines)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    return list(islice(csv.reader(spaced, delimiter=separator, skipinitialspace=True), TOP_ROWS))
+    blank = len(text) - len(text.lstrip("\r\n"))
+    return list(islice(csv.reader(spaced, delimiter=separator, skipinitialspace=True), blank + TOP_ROWS))
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -48,7 +50,7 @@ def guess_separator(text: str) -> str | None:
     lines = [row[0] for row in top_rows(text, "\x1f") if row and row[0].strip()]
     # Below a name without a comma, "1,5" is one number. With nothing above it, it is two.
     one_column = len(lines) > 1 and best not in lines[0] and all(is_number(x) or is_missing(x) for x in lines[1:])
-    if merits[best][0] and not one_column:
+    if merits[best][0] > (best == " " and "," in text) and not one_column:  # one line of words proves no spaces
         return best
     # Without a number anywhere, splitting still lets the message say what each column holds.
     return None if any(map(is_number, lines)) else max(",;\t", key=text[:10_000].count)
@@ -71,10 +73,11 @@ def guess_header(rows: list[list[str]]) -> tuple[int | None, int]:
     filled = numbers | words
     used = filled[first:].any(axis=0)
     blanks = np.cumsum(~filled.any(axis=1))
+    figures = numbers & ~np.array([[bool(_YEAR.fullmatch(cell)) for cell in row] for row in rows])
     merits = {
         i: (len(set(compress(rows[i], filled[i] & used))), -filled[i, ~used].sum(), blanks[i], -i)
         for i in range(first)
-        if words[i, numeric].sum() > numbers[i, numeric].sum() and 2 * filled[i].sum() >= used.sum()
+        if words[i, numeric].sum() > figures[i, numeric].sum() and 2 * filled[i].sum() >= used.sum()
     }
     header = max(merits, key=merits.__getitem__, default=None)
     return header, start if header is None else header + 1
@@ -90,6 +93,6 @@ def _names_are_numbers(rows: list[list[str]], numeric: list[bool]) -> bool:
     if len(names) < 2 or not below:
         return False
     if names == list(range(len(names))):
-        return len(names) > 10 or not any(cell.lstrip("-").isdigit() for cell in below)
-    years = all(1900 <= name <= 2100 for name in names) and len(set(np.diff(names))) == 1 and names[0] != names[1]
-    return years and not any(re.fullmatch(r"(19|20)\d\d", cell) for cell in below[: len(names)])
+        return len(names) > 10 or not rows[0][0] or not any(cell.lstrip("-").isdigit() for cell in below)
+    years = all(map(_YEAR.fullmatch, first)) and len(set(np.diff(names))) == 1 and names[0] != names[1]
+    return years and not any(map(_YEAR.fullmatch, below[: len(names)]))

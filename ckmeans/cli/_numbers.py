@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 Cells = Any  # a pyarrow array, which has no type hints: strings without nulls or, from Parquet, numbers
 
 _MISSING = re.compile(r"|n\.?a\.?|#?n/a|#na|<na>|-?nan|null|none|nil|missing|\\n|\?|\.+|[-—]+|无|缺失", re.IGNORECASE)
+LARGEST = 1e300  # beyond it sums overflow, and a value is some program's mark for "no data" anyway
 SAMPLE = 200  # cells that decide how a column is spelled; every cell is then read by that spelling
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -135,8 +136,8 @@ def read_numbers(cells: Cells, mark: str) -> Numbers:
 
 
 def finite(values: NDArray[np.float64], unit: str = "") -> Numbers:
-    """Count infinite values as strays."""
-    strays = np.isinf(values)
+    """Count infinite and overlarge values as strays."""
+    strays = np.abs(values) > LARGEST
     return Numbers(np.where(strays, np.nan, values) if strays.any() else values, strays, unit)
 
 

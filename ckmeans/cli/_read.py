@@ -34,6 +34,8 @@ ENCODINGS = (
 )
 # Lines that belong to the way a table was passed on: Excel's hint, a Markdown fence, and comments.
 _WRAPPING = re.compile(r"(?m)^(?:\"?sep=.\"?|```\w*)(?=\r?$)")
+_PREAMBLE = re.compile(r"(?:#(?:[ #].*)?\r?\n)+(?=#)")  # all but the last, which may be a header: "# of visits,age"
+_JSON = re.compile(r'\s*(\{\s*"|\[\s*[\[{"\d-])')
 _COMMENT = re.compile(r"(?m)^[ \t]*#(?:[ \t#][^\r\n]*)?(?=\r?$)")
 
 
@@ -100,7 +102,7 @@ def _read_npy(source: Path | io.BytesIO, mapped: bool) -> Table:
         raise ValueError(f"the .npy file is damaged, or holds Python objects: {error}") from None
     if array.dtype.names and array.ndim == 1:
         return _from_arrow(pa.Table.from_pandas(pd.DataFrame(array)), ".npy")
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or not array.size:
+    if array.dtype.kind not in "biuf" or array.itemsize > 8 or array.ndim not in (1, 2) or not array.size:
         raise ValueError(f"expected rows of numbers, but the array is {array.dtype} of shape {array.shape}")
     array = array.reshape(len(array), -1)
     return Table([""] * array.shape[1], np.arange(1, len(array) + 1), array=array, read_as={"format": ".npy"})
@@ -169,8 +171,12 @@ def _read_text(data: bytes, options: Namespace) -> Table:
         raise ValueError(f"the file is not {encoding} text ({error}); give its --encoding") from None
     if not text or text.isspace():
         raise ValueError("the file is empty")
+    if _JSON.match(text):
+        raise ValueError("the file is JSON, not a table; save it as CSV")
     if "```" in text[:10_000] or "sep=" in text[:10]:
         text = _WRAPPING.sub("", text)
+    if (preamble := _PREAMBLE.match(text)) is not None:
+        text = "\n" * preamble[0].count("\n") + text[preamble.end() :]
     top = text[: max(1 << 20, 100 * text.find("\n"))]
     separator = options.separator or guess_separator(_COMMENT.sub("", top))
     if separator in (" ", None) and "#" in text:

@@ -54,7 +54,7 @@ def test_a_missing_cell_costs_only_its_row(spelling, shops, answer, save):
 
 
 @pytest.mark.parametrize("row", [0, 7, 35])
-@pytest.mark.parametrize("word", ["twelve", "#DIV/0!", "inf"])
+@pytest.mark.parametrize("word", ["twelve", "#DIV/0!", "inf", "-1.79e308"])
 def test_a_stray_word_is_reported_by_row(row, word, shops, run, save):
     table = shops.astype(object)
     table.loc[row, "visits"] = word
