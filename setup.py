@@ -48,7 +48,7 @@ def flags_for(module: str, msvc: bool) -> list[str]:
             flags += [f"-Xarch_{family}", flag] if TARGET.endswith("universal2") else [flag]
         # A kernel's inline functions are templates, specialised by constant arguments.
         flags.append(
-            "/DCYTHON_INLINE=__forceinline" if msvc else "-DCYTHON_INLINE=inline __attribute__((always_inline))"
+            "/DCYTHON_INLINE=__forceinline" if msvc else "-DCYTHON_INLINE=inline __attribute__((always_inline, unused))"
         )
     return flags + os.environ.get("CKMEANS_CFLAGS", "").split()  # unlike CFLAGS, these come last and so prevail
 
@@ -84,9 +84,6 @@ def suits_target(source: Path) -> bool:
 
 if sys.maxsize < 1 << 32:
     sys.exit("ckmeans needs a 64-bit Python")
-
-for stale in Path("ckmeans").rglob("*.cpython-311-*.so"):  # it would be imported in place of the abi3 module
-    stale.unlink()
 
 setup(
     ext_modules=[extension(source) for source in sorted(Path("ckmeans").rglob("*.pyx")) if suits_target(source)],

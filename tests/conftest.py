@@ -16,6 +16,10 @@ settings.register_profile("emulated", settings.get_profile("quick"), max_example
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--wheel", help="a built wheel for the packaging tests, which otherwise build their own")
+
+
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parents[1] / "examples"
