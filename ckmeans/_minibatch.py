@@ -17,7 +17,9 @@ from ._types import Doubles
 
 RUNS_FROM_POOR_STARTS = 3
 INIT_BATCHES = 3
-INIT_ROWS_PER_CLUSTER = 32
+INIT_ROWS_PER_CLUSTER = 12
+LEAST_ROWS_PER_CLUSTER = 1024  # before `fit` may lose patience: a mean of m rows adds 1 / m to the SSE
+VALUES_PER_COLUMN = 4  # in a sparse batch, which then takes as long as its passes over the dense centres
 
 
 class MiniBatchKMeans(CenterModel):
@@ -27,11 +29,12 @@ class MiniBatchKMeans(CenterModel):
     ----------
     n_clusters, init, verbose, random_state, metric, n_threads : as for `KMeans`.
     max_iter : the most passes over the rows that `fit` draws batches for.
-    batch_size : the rows in each of those batches.
+    batch_size : the rows in each of those batches. Very sparse rows are drawn several batches at a time.
     compute_labels : set `labels_`, and the exact `inertia_`, by a last pass over the rows given.
     tol : `fit` stops when a batch moves the centres by less than this, squared, over the columns' mean variance.
     max_no_improvement : it also stops after so many batches with no new low in the smoothed SSE. None never does.
-    init_size : the rows to start from. None is three batches or 32 for each cluster, whichever is more.
+        It waits until it has drawn 1,024 rows for each cluster, or as many as X has.
+    init_size : the rows to start from. None is three batches or 12 for each cluster, whichever is more.
     n_init : the starts to try on those rows. "auto" is 3 for "random" or a callable, else 1.
     reassignment_ratio : above 0, two clusters are merged to free a centre whenever a batch has more use for it.
 
@@ -121,32 +124,35 @@ class MiniBatchKMeans(CenterModel):
         self.n_steps_ = self.n_steps_ + 1 if started else 1
         self._keep(state, state.last_sse)
         if self.compute_labels:
-            block = _native.Block(rows, weights, len(state.centers), state.threads, 0)
-            self.inertia_, self.labels_ = block.sse(state.centers), block.labels()
+            self.inertia_, self.labels_ = state.block.sse(state.centers), state.block.labels()
         if not started:
             self._remember_columns(names, rows.shape[1])
         return self
 
     def _fit(self, rows: Rows, weights: Doubles | None) -> None:
-        n, seed = rows.shape[0], checks.check_seed(self.random_state)
-        size = min(checks.check_count(self.batch_size, "batch_size"), n)
+        (n, d), seed = rows.shape, checks.check_seed(self.random_state)
+        batch_size = min(checks.check_count(self.batch_size, "batch_size"), n)
+        at_once = 1 + VALUES_PER_COLUMN * d * n // (batch_size * rows.nnz + 1) if checks.is_sparse(rows) else 1
+        size = min(at_once * batch_size, n)
         most = checks.check_count(self.max_iter, "max_iter") * n // size
         tol, patience = checks.check_amount(self.tol, "tol"), self.max_no_improvement
-        patience = most if patience is None else checks.check_count(patience, "max_no_improvement", 0)
+        patience = most if patience is None else checks.check_count(patience, "max_no_improvement", 0) // at_once
         state, sample, sample_weights = self._start(rows, weights, seed)
-        still = tol * _mean_variance(sample, sample_weights) if tol else -1
+        state.counts *= sample.shape[0] / n  # its rows stood for all, and the batches' stand for themselves
+        least = min(LEAST_ROWS_PER_CLUSTER * len(state.counts), n) / size
+        still = tol * _mean_variance(sample, sample_weights) if tol else 0
         draw = _batches(rows, weights, size, np.random.default_rng([seed, 1]))
-        state.counts *= min(1, sample.shape[0] / n)  # its rows stood for all, and the batches' stand for themselves
-        smoothing, smoothed, lowest, waited = min(1, 2 * size / (n + 1)), 0.0, math.inf, 0
+        smoothed, lowest, waited = 0.0, math.inf, 0
 
         for step in range(1, most + 1):
             before = state.centers.copy() if tol else state.centers
+            state.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
             state.learn(*draw())
-            smoothed += (state.last_sse - smoothed) * max(smoothing, 1 / step)
+            smoothed += (state.last_sse - smoothed) * max(2 * size / (n + size), 1 / step)
             lowest, waited = (smoothed, 0) if smoothed < lowest else (lowest, waited + 1)
             if self.verbose:
                 print(f"batch {step}: SSE {state.last_sse:.9g}, smoothed {smoothed:.9g}")
-            if waited >= max(patience, 1) or (tol and ((state.centers - before) ** 2).sum() <= still):
+            if (step >= least and waited >= max(patience, 1)) or (tol and ((state.centers - before) ** 2).sum() < still):
                 break
 
         if not self.compute_labels:  # the batches have met only some of the cells
@@ -197,7 +203,7 @@ class MiniBatchKMeans(CenterModel):
         return labels, float(history[-1])
 
     def _keep(self, state: "_State", inertia: float) -> None:
-        self.cluster_centers_ = state.centers.astype(state.dtype)
+        self.cluster_centers_ = state.centers.astype(state.dtype, copy=False)
         self._means, self.counts_, self.inertia_ = state.means, state.counts, inertia
         self._bar = state.stream.bar if state.stream.bar < math.inf else 0.0
         vars(self).pop("labels_", None)
@@ -220,7 +226,8 @@ class _State:
         self.stream = _native.Stream(self.centers, self.means, self.counts, bar, single, spherical)
 
     def learn(self, rows: Rows, weights: Doubles | None) -> None:
-        self.last_sse = self.stream.learn(rows, weights, self.threads)
+        self.block = _native.Block(rows, weights, len(self.centers), self.threads, 0)
+        self.last_sse = self.stream.learn(self.block)
 
 
 def _not_dask(X: Any) -> Any:

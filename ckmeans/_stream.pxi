@@ -4,6 +4,8 @@ from libc.math cimport sqrt
 
 from ._engine.pool cimport take
 
+cdef double CLEAR_GAIN = 2  # at 1, wide rows took 1.7 times as long for an SSE 0.4% lower
+
 
 cdef double squared_gap(const double* a, const double* b, int64_t d) noexcept nogil:
     cdef double lanes[8]  # apart, so that the compiler may use vectors
@@ -25,7 +27,7 @@ cdef class Stream:
     """Each cluster's running mean and weight, and the centres that follow from them. It writes to the arrays given.
 
     Folding a batch's cluster into its running mean raises the SSE by Ward's cost. Where merging two running clusters
-    would cost less, they are merged, and the batch's cluster gets the centre that this frees. `bar` is the cost of the
+    would cost clearly less, they are merged, and the batch's cluster gets the centre that this frees. `bar` is the cost of the
     cheapest such merge when it was last sought: most batches stay below it, and are spared the search.
     """
 
@@ -38,9 +40,8 @@ cdef class Stream:
         self.centers, self.means, self.counts = centers, means, counts
         self.bar, self.single, self.spherical = bar, single, spherical
 
-    def learn(self, X, weights, int threads):
+    def learn(self, Block block):
         """Fold in a batch, and return its SSE to the centres as they were."""
-        cdef Block block = Block(X, weights, self.means.shape[0], threads, 0)
         cdef const int32_t[::1] rank = block.checked_rank(None)
         with nogil:
             block.source.step(&block.source, &self.centers[0, 0], &rank[0])
@@ -53,7 +54,7 @@ cdef class Stream:
         cdef const double* weights = batch.summary.weights
         cdef const double* means = batch.summary.means
         cdef int64_t c, stranger = -1, d = batch.d
-        cdef double cost, dearest = self.bar
+        cdef double cost, dearest = CLEAR_GAIN * self.bar
         for c in range(batch.k if self.bar < INFINITY else 0):
             if weights[c] > 0:
                 cost = squared_gap(&self.means[c, 0], means + c * d, d)
@@ -67,7 +68,7 @@ cdef class Stream:
             self.fold(self.make_room(batch.team, stranger, dearest), means + stranger * d, weights[stranger])
 
     cdef int64_t make_room(self, Team* team, int64_t stranger, double cost) noexcept nogil:
-        """Return the cluster that a merge for less than `cost` has emptied, or else `stranger`."""
+        """Return the cluster that a merge for clearly less than `cost` has emptied, or else `stranger`."""
         cdef void* arena = NULL
         cdef int64_t c, spare = 0, k = self.means.shape[0]
         cdef int32_t* partner = <int32_t*>take(team, &arena, 4 * k)
@@ -82,7 +83,7 @@ cdef class Stream:
                     spare = c
             if costs[spare] < INFINITY:
                 self.bar = costs[spare]
-            if costs[spare] < cost:
+            if CLEAR_GAIN * costs[spare] < cost:
                 self.fold(partner[spare], &self.means[spare, 0], self.counts[spare])
                 self.counts[spare], stranger = 0, spare
         release(&arena)
