@@ -19,6 +19,7 @@ RUNS_FROM_POOR_STARTS = 3
 INIT_BATCHES = 3
 INIT_ROWS_PER_CLUSTER = 12
 LEAST_ROWS_PER_CLUSTER = 1024  # before `fit` may lose patience: a mean of m rows adds 1 / m to the SSE
+NEW_LOW = 2e-3  # a smaller fall in the smoothed SSE is within its noise
 VALUES_PER_COLUMN = 4  # in a sparse batch, which then takes as long as its passes over the dense centres
 
 
@@ -149,10 +150,12 @@ class MiniBatchKMeans(CenterModel):
             state.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
             state.learn(*draw())
             smoothed += (state.last_sse - smoothed) * max(2 * size / (n + size), 1 / step)
-            lowest, waited = (smoothed, 0) if smoothed < lowest else (lowest, waited + 1)
+            lowest, waited = (smoothed, 0) if smoothed < lowest * (1 - NEW_LOW) else (lowest, waited + 1)
             if self.verbose:
                 print(f"batch {step}: SSE {state.last_sse:.9g}, smoothed {smoothed:.9g}")
-            if (step >= least and waited >= max(patience, 1)) or (tol and ((state.centers - before) ** 2).sum() < still):
+            if (step >= least and waited >= max(patience, 1)) or (
+                tol and ((state.centers - before) ** 2).sum() < still
+            ):
                 break
 
         if not self.compute_labels:  # the batches have met only some of the cells
