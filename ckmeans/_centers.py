@@ -116,7 +116,9 @@ class CenterModel(Clusterer):
         """`open_rows` for rows that must have the fitted columns."""
         self._check_names(X)
         rows = open_rows(X, self.metric, self.n_threads)
-        self._check_width(rows.shape[1])
+        if not rows.shape[1] == self.n_features_in_ == self.cluster_centers_.shape[1]:  # they may be set by hand
+            self._check_width(rows.shape[1])
+            raise ValueError(f"cluster_centers_ has shape {self.cluster_centers_.shape}, but X has {rows.shape}")
         return rows
 
     def _as_output(self, table: Floats, X: Any) -> Any:

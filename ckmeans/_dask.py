@@ -15,7 +15,7 @@ from ._tables import Part, Result, Table
 from ._types import Doubles, Floats
 
 FAN_IN = 16  # results that one task merges. Each level of the tree costs a round trip through the scheduler
-KEPT_SHARE = 0.5  # of all memory: Dask's workers start to spill at 0.6
+KEPT_SHARE = 0.2  # of all memory. X and its parts count as three times X, and Dask's workers spill at 0.6
 
 
 class DaskTable(Table):
@@ -39,7 +39,7 @@ class DaskTable(Table):
         sizes = self.X.chunks[0]
         self.weights = None if sample_weight is None else self._checked_weights(sample_weight)
         weights = [None] * len(sizes) if self.weights is None else self.weights.to_delayed()
-        keep = keep and 2 * math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
+        keep = keep and math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
         blocks = zip(self.X.to_delayed().ravel(), weights, _firsts(sizes), sizes, strict=True)
         self.parts = [
             dask.delayed(Part)(rows, weights, first, self.dtype, self.metric, 1, math.inf if keep else 0)

@@ -149,7 +149,8 @@ class MiniBatchKMeans(CenterModel):
             before = state.centers.copy() if tol else state.centers
             state.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
             state.learn(*draw())
-            smoothed += (state.last_sse - smoothed) * max(2 * size / (n + size), 1 / step)
+            share = max(2 * size / (n + size), 1 / step)
+            smoothed = share * state.last_sse + ((1 - share) * smoothed if share < 1 else 0)
             lowest, waited = (smoothed, 0) if smoothed < lowest * (1 - NEW_LOW) else (lowest, waited + 1)
             if self.verbose:
                 print(f"batch {step}: SSE {state.last_sse:.9g}, smoothed {smoothed:.9g}")

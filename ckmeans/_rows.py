@@ -16,6 +16,8 @@ MOST_COPIED_CELLS = 1 << 23  # of a memory-mapped array that must be converted: 
 
 def open_rows(X: Any, metric: str, n_threads: int | None) -> Rows:
     """Check X, and keep it in one piece where that is cheap. For the cosine metric, its rows come at length 1."""
+    if type(X) is np.ndarray and metric == "euclidean" and X.ndim == 2 and X.size and checks.is_ready(X):
+        return X  # the usual case, first: a tiny call takes 2 µs
     if isinstance(X, np.ndarray):
         if X.size > MOST_COPIED_CELLS and _is_mapped(X) and not (metric == "euclidean" and checks.is_ready(X)):
             return open_table(X, metric, n_threads)

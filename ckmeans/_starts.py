@@ -40,7 +40,9 @@ def starting_centers(
     """Each run's centres, as runs x k x d."""
     if isinstance(init, str):
         choose = _random_rows if init == "random" else _greedy_centers
-        starts = np.stack([choose(rows, weights, k, (seed + run) % (1 << 64), threads) for run in range(runs)])
+        starts = np.empty((runs, k, rows.shape[1]))
+        for run in range(runs):
+            starts[run] = choose(rows, weights, k, (seed + run) % (1 << 64), threads)
         if metric == "cosine":  # a mean of rows that cancel has no direction, and any will do
             starts[~starts.any(axis=2), 0] = 1
     elif callable(init):

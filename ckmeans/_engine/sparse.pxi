@@ -10,6 +10,7 @@ from .seam cimport SparseRows
 
 cdef enum:
     SPARSE_BATCH = 128  # rows or columns in a task
+    VALUES_AHEAD = 24  # whose table rows are being fetched: the table outgrows the cache, and short rows stall on it
     MOST_THIN_VALUES = 2048  # of a centre that is walked by its values, not by its columns
     SPARSE_EXPONENT = 300  # values are scaled to within 2 ** ±this, so that weighted squares fit in float64
 
@@ -43,6 +44,7 @@ cdef struct Sparse:
     int32_t* thin  # k x thin_room: the columns where a centre is not 0
     int64_t* thin_counts  # k, or -1 for a centre with too many
     SparseScratch* scratch  # for each worker
+    bint labelled  # `labels` hold the last step's, which most rows keep
     const double* centers  # this and the rest are the arguments and results of the pass under way
     const int32_t* rank
     int32_t* labels
@@ -187,8 +189,16 @@ cdef inline void sparse_tile(
 cdef void score_sparse_row(const Sparse* sparse, int64_t i, SparseScratch* scratch) noexcept nogil:
     """(1 - slack) |c|² - 2 x·c for each centre. With (1 - slack) |x|², that is below the exact square."""
     cdef int64_t at, c, first = sparse.rows.starts[i], width = padded(sparse.k, 8)
+    cdef int64_t last = sparse.rows.starts[sparse.rows.n] - 1
+    cdef const int32_t* columns = sparse.rows.columns
+    cdef const int32_t* slots = sparse.slots
+    cdef int64_t* places = scratch.places
+    cdef const double* ahead
     for at in range(sparse.rows.starts[i + 1] - first):
-        scratch.places[at] = sparse.slots[sparse.rows.columns[first + at]] * width
+        places[at] = slots[columns[first + at]] * width
+        ahead = sparse.table + slots[columns[min(first + at + VALUES_AHEAD, last)]] * width
+        for c in range(0, min(width, 32), 8):
+            prefetch(ahead + c)
     for c in range(0, width, 32):
         if width - c >= 32:
             sparse_tile(sparse, i, scratch, c, 4)
@@ -200,28 +210,37 @@ cdef void score_sparse_row(const Sparse* sparse, int64_t i, SparseScratch* scrat
             sparse_tile(sparse, i, scratch, c, 1)
 
 
+cdef inline int64_t rivals_of(const Sparse* sparse, int64_t i, int64_t best, SparseScratch* scratch) noexcept nogil:
+    """List the centres that may be as near to a scored row as `best` is, itself included, and count them."""
+    cdef double most = scratch.scores[best] + 2 * sparse.slack * (sparse.norms[best] + sparse.row_norms[i])
+    cdef int64_t c, count = 0
+    cdef uint64_t near = 0
+    for c in range(0, sparse.k, 8):
+        near |= <uint64_t>d_le(d_load(scratch.scores + c), d_set(most + LEAST_SQUARE)) << (c & 63)
+        if c & 63 == 56 or c + 8 >= sparse.k:
+            while near:
+                scratch.candidates[count] = <int32_t>((c & ~63) + lowest_bit(near))
+                near &= near - 1
+                count += 1
+    return count
+
+
 cdef int64_t sparse_candidates(const Sparse* sparse, int64_t i, SparseScratch* scratch) noexcept nogil:
     """List the centres that may be the nearest to a row, and count them."""
     cdef const double* scores = scratch.scores
-    cdef int64_t c, best = 0, count = 0
-    cdef unsigned near
+    cdef int64_t c, best = 0
     if not sparse.tame:
         for c in range(sparse.k):
             scratch.candidates[c] = <int32_t>c
         return sparse.k
     score_sparse_row(sparse, i, scratch)
+    if sparse.labelled and rivals_of(sparse, i, sparse.labels[i], scratch) == 1:
+        return 1
     cdef double least = scores[0]
     for c in range(1, sparse.k):
         best = c if scores[c] < least else best
         least = scores[c] if scores[c] < least else least
-    least += 2 * sparse.slack * (sparse.norms[best] + sparse.row_norms[i]) + LEAST_SQUARE
-    for c in range(0, sparse.k, 8):
-        near = d_le(d_load(scores + c), d_set(least))
-        while near:
-            scratch.candidates[count] = <int32_t>(c + lowest_bit(near))
-            near &= near - 1
-            count += 1
-    return count
+    return rivals_of(sparse, i, best, scratch)
 
 
 # Exact squares

@@ -17,6 +17,16 @@ cdef inline double sparse_weight(const SparseRows* rows, int64_t i) noexcept nog
     return rows.weights[i] if rows.weights != NULL else 1
 
 
+cdef inline void fetch_sparse_row(const SparseRows* rows, int64_t i) noexcept nogil:
+    """Start loading a row's first values."""
+    cdef const char* values = <const char*>rows.values + rows.starts[i] * (4 if rows.single else 8)
+    cdef int64_t at
+    for at in range(2):
+        prefetch(rows.columns + rows.starts[i] + 16 * at)
+    for at in range(4):
+        prefetch(values + 64 * at)
+
+
 cdef void list_members(SparseBlock* block) noexcept nogil:
     cdef const SparseRows* rows = &block.sparse.rows
     cdef const int32_t* labels = block.sparse.labels
@@ -76,6 +86,10 @@ cdef void sum_sparse_cluster(SparseBlock* block, int64_t c, int worker) noexcept
     cdef int64_t member, i, at, j
     memset(mean, 0, 8 * rows.d)
     for member in range(block.firsts[c], block.firsts[c + 1]):
+        if member + 16 < block.firsts[c + 1]:
+            prefetch(rows.starts + block.members[member + 16])
+            prefetch(block.sparse.row_norms + block.members[member + 16])
+            fetch_sparse_row(&rows, block.members[member + 8])
         i = block.members[member]
         weight = sparse_weight(&rows, i)
         total, squares = total + weight, squares + weight * block.sparse.row_norms[i]
@@ -116,6 +130,7 @@ cdef void step_sparse(Source* source, const double* centers, const int32_t* rank
     pass_over_sparse(&block.sparse, centers, sparse_label_task)
     if failed(source.team):
         return
+    block.sparse.labelled = True
     list_members(block)
     run(source.team, sparse_summary_task, block, source.k, source.k * source.d + values)
     source.summary.sse, source.summary.tied = 0, block.sparse.tied
@@ -161,6 +176,7 @@ cdef void restart_sparse(Source* source) noexcept nogil:
     if not failed(source.team):
         memset(block.before, -1, 4 * block.sparse.rows.n)
         memset(block.changed, True, source.k)
+        block.sparse.labelled = False
 
 
 cdef void prepare_sparse(Team* team, void** arena, SparseRows rows, int64_t k, Source* source) noexcept nogil:
