@@ -136,7 +136,7 @@ def cosine() -> None:
 def sparse() -> None:
     from sklearn.cluster import KMeans
 
-    for lines, k in ((40, 20), (40, 100), (5, 20), (5, 100)):
+    for lines, k in ((5, 20), (40, 20), (40, 100)):
         X = tfidf(lines)
         same = {"init": first_rows(X, k).toarray(), "n_init": 1, "max_iter": ITERATIONS, "tol": 0}
         compare("sparse, same start", X, k, fitting(ckmeans.KMeans, X, k, **same), fitting(KMeans, X, k, **same), 1)
@@ -157,7 +157,7 @@ def minibatch() -> None:
 
     kinds = ckmeans.MiniBatchKMeans, MiniBatchKMeans
     for name, X, k in (
-        ("groups", blobs(1_000_000, 16, 12, 1, "float64"), 8),
+        ("groups", blobs(300_000, 16, 12, 1, "float64"), 8),
         ("groups", blobs(200_000, 50, 100, 1, "float32"), 100),
         ("noise", np.random.default_rng(0).random((200_000, 32), "float32"), 256),
         ("MiniLM", minilm(), 256),
@@ -180,7 +180,7 @@ def dask() -> None:
     ):
         for kind in (ckmeans.KMeans, KMeans):  # the workers import, and dask-ml compiles
             kind(2).fit(da.from_array(blobs(200, 2, 2, 9, "float64"), (25, 2)))
-        for n, d, groups, k in ((1_000_000, 16, 12, 8), (400_000, 50, 100, 100)):
+        for n, d, groups, k in ((1_000_000, 16, 12, 8), (200_000, 50, 50, 50)):
             make = partial(blobs, n // 8, d, groups, 1, "float64")
             lazy = da.map_blocks(
                 lambda block_id, make=make: make(block_id[0]), chunks=((n // 8,) * 8, (d,)), meta=np.empty((0, d))

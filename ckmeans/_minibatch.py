@@ -143,29 +143,28 @@ class MiniBatchKMeans(CenterModel):
         least = min(LEAST_ROWS_PER_CLUSTER * len(state.counts), n) / size
         still = tol * _mean_variance(sample, sample_weights) if tol else 0
         draw = _batches(rows, weights, size, np.random.default_rng([seed, 1]))
-        smoothed, lowest, waited = 0.0, math.inf, 0
+        progress = _Progress(2 * size / (n + size))
 
         for step in range(1, most + 1):
             before = state.centers.copy() if tol else state.centers
             state.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
             state.learn(*draw())
-            share = max(2 * size / (n + size), 1 / step)
-            smoothed = share * state.last_sse + ((1 - share) * smoothed if share < 1 else 0)
-            lowest, waited = (smoothed, 0) if smoothed < lowest * (1 - NEW_LOW) else (lowest, waited + 1)
+            progress.note(step, state.last_sse)
             if self.verbose:
-                print(f"batch {step}: SSE {state.last_sse:.9g}, smoothed {smoothed:.9g}")
-            if (step >= least and waited >= max(patience, 1)) or (
-                tol and ((state.centers - before) ** 2).sum() < still
-            ):
+                print(f"batch {step}: SSE {state.last_sse:.9g}, smoothed {progress.smoothed:.9g}")
+            if step >= least and progress.waited >= max(patience, 1):
+                break
+            if tol and ((state.centers - before) ** 2).sum() < still:
                 break
 
-        if not self.compute_labels:  # the batches have met only some of the cells
-            check_finite(rows)
-        labels, inertia = self._finish(state, rows, weights) if self.compute_labels else (None, smoothed * n / size)
-        self.n_steps_, self.n_iter_ = step, math.ceil(step * size / n)
-        self._keep(state, inertia)
-        if labels is not None:
+        if self.compute_labels:
+            labels, inertia = self._finish(state, rows, weights)
+            self._keep(state, inertia)
             self.labels_ = labels
+        else:
+            check_finite(rows)  # the batches have met only some of the cells
+            self._keep(state, progress.smoothed * n / size)
+        self.n_steps_, self.n_iter_ = step, math.ceil(step * size / n)
 
     def _start(
         self, rows: Rows, weights: Doubles | None, seed: int, from_all: bool = False
@@ -232,6 +231,20 @@ class _State:
     def learn(self, rows: Rows, weights: Doubles | None) -> None:
         self.block = _native.Block(rows, weights, len(self.centers), self.threads, 0)
         self.last_sse = self.stream.learn(self.block)
+
+
+class _Progress:
+    """The batches' SSE, smoothed with at least `share` for the latest, and how many have passed since its last low."""
+
+    def __init__(self, share: float) -> None:
+        self.share, self.smoothed, self.lowest, self.waited = share, 0.0, math.inf, 0
+
+    def note(self, step: int, sse: float) -> None:
+        share = max(self.share, 1 / step)
+        self.smoothed = share * sse + (1 - share) * self.smoothed if share < 1 else sse
+        self.waited += 1
+        if self.smoothed < self.lowest * (1 - NEW_LOW):
+            self.lowest, self.waited = self.smoothed, 0
 
 
 def _not_dask(X: Any) -> Any:

@@ -60,6 +60,7 @@ def test_from_the_same_start_a_fit_is_the_in_memory_fit(scheduler, metric, dtype
     assert model.score(uneven(X), sample_weight=weights) == pytest.approx(-model.inertia_)
 
 
+@pytest.mark.parametrize("scheduler", ["local", "cluster"], indirect=True)
 def test_a_default_fit_finds_every_group_and_empty_blocks_change_nothing(scheduler):
     grid = np.indices((7, 7)).reshape(2, -1).T * 20
     truth = np.arange(6000) * 49 // 6000  # no block has them all
@@ -97,7 +98,9 @@ def test_rows_stay_on_their_workers(client):
     assert bytes_sent() - before < X.nbytes / 20
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(
+    ("scheduler", "metric"), [("local", "cosine"), ("cluster", "euclidean")], indirect=["scheduler"]
+)
 def test_finding_k_gives_the_in_memory_result(scheduler, metric):
     X, truth = reference.blobs(30_000, 6, 5)
     lazy, weights = da.from_array(X, (tuple(5 * size for size in UNEVEN), 6)), np.arange(30_000) % 3

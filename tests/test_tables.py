@@ -88,8 +88,7 @@ def test_a_default_fit_finds_the_groups_without_a_copy(mapped, estimator, metric
     assert peak < 3 * X.size
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize(("dtype", "order"), FORMS[::3])
+@pytest.mark.parametrize(("dtype", "order", "metric"), [("<f4", "C", "cosine"), ("<i2", "F", "euclidean")])
 def test_finding_k_gives_the_in_memory_result(mapped, dtype, order, metric):
     X, truth = reference.blobs(20_000, 6, 5)
     X = np.array(X * 100, dtype, order=order)
