@@ -9,6 +9,7 @@ cdef enum:
     LEAST_FILTERED_ROWS = 6  # fewer do not repay coding the centres
     MOST_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
     MOST_CURVE_COLUMNS = 5
+    CACHED_CELLS = 1 << 19
     ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
 
 
@@ -93,7 +94,7 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
     if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
         block.path = DIRECT
-    elif prune or d <= 4 or (d <= BOXD and k <= BOXK):
+    elif prune or d <= 4 or (k <= BOXK and d <= (MOST_BOX_COLUMNS if n * d <= CACHED_CELLS else BOXD)):
         block.path = BOXES
         if prune:
             block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows)

@@ -68,16 +68,21 @@ cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left
         return f_of_doubles(halves)
 
 
+cdef inline void across_pairs(vf* vectors, bint largest, int pairs) noexcept nogil:
+    cdef vf even, odd
+    cdef int i
+    for i in range(pairs):
+        even = f_of_bits(i_evens(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
+        odd = f_of_bits(i_odds(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
+        vectors[i] = f_max(even, odd) if largest else f_add(even, odd)
+
+
 cdef inline vf across(vf* vectors, bint largest) noexcept nogil:
     """The sum, or the largest, of each of LANES vectors, in a lane for each. Spoils them."""
-    cdef vf even, odd
-    cdef int i, pairs = LANES // 2
-    while pairs:
-        for i in range(pairs):
-            even = f_of_bits(i_evens(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
-            odd = f_of_bits(i_odds(f_bits(vectors[2 * i]), f_bits(vectors[2 * i + 1])))
-            vectors[i] = f_max(even, odd) if largest else f_add(even, odd)
-        pairs //= 2
+    across_pairs(vectors, largest, LANES // 2)  # written out, so that the compiler unrolls each
+    across_pairs(vectors, largest, LANES // 4)
+    across_pairs(vectors, largest, LANES // 8)
+    across_pairs(vectors, largest, LANES // 16)
     return vectors[0]
 
 

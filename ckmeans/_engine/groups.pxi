@@ -4,6 +4,7 @@
 cdef enum:
     MOST_BYTE_COLUMNS = 65536
     MOST_GROUPS = 64
+    MOST_AHEAD = 1 << 18  # bytes fetched for the next batch: a quarter of a second-level cache
     RECHECK_COST = 40  # an exact distance, in scores of shorts less scores of bytes
 
 cdef int64_t GROUP_STEPS = <int64_t>knob("K_GS", 32)  # vector multiplies for one row and group: with fewer, the bookkeeping costs as much as they do
@@ -117,7 +118,7 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     groups.count = min(most, parts(k, vectors * LANES))
     groups.size = min(padded(parts(k, groups.count), PAIR * LANES), padded(k, LANES))
     groups.count, groups.tags = parts(k, groups.size), tag_mask(groups.size)
-    groups.batch = max(<int64_t>LEAF, min(BMAX, BATCH_SCORES // max(k, d) // LEAF * LEAF, padded(n, LEAF)))
+    groups.batch = max(<int64_t>LEAF, min(BMAX, BATCH_SCORES // (max(k, d) if keep_codes else k + 4 * d) // LEAF * LEAF, padded(n, LEAF)))
     groups.batches_per_task = max(1, min(n // (64 * groups.batch), 4096 // groups.batch))
     groups.grouped = groups.bounded = False
     groups.coded_batches = 0
@@ -244,11 +245,36 @@ cdef inline int64_t list_rows(const uint32_t* masks, int64_t rows, int32_t* plac
     return count
 
 
+cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
+    """The next batch's codes, or else its rows, unless this one suggests that few of them will be wanted."""
+    cdef const Rows* rows = &groups.judge.rows
+    cdef int64_t i, size, active = 0, wanted = 0, start = batch.start + batch.rows, vectors = groups.batch // LANES
+    cdef const char* at
+    for i in range(parts(batch.rows, LANES)):
+        active += count_bits(batch.active[i])
+    if start == rows.n or 8 * active < batch.rows:
+        return Stream(NULL, NULL, 0)
+    if start < groups.coded_batches * groups.batch:
+        size = codes_size(groups.coding.stride, groups.batch)
+        at = groups.codes + start // groups.batch * size
+    elif rows.index == NULL:
+        size = min(groups.batch, rows.n - start) * rows.d * (4 if rows.single else 8)
+        at = <const char*>row_at(rows, start)
+    else:
+        return Stream(NULL, NULL, 0)
+    for i in range(groups.count):
+        wanted += count_bits(batch.wanted[i * vectors])
+    cdef int64_t tiles = max(active, wanted * vectors) * parts(groups.size, 2 * LANES) // TILE_ROWS
+    return Stream(at, at + min(size, <int64_t>MOST_AHEAD), size // (tiles + 1) + 1)
+
+
 cdef int64_t score_groups(const Groups* groups, Batch* batch) noexcept nogil:
     """Score each group for the rows that want it. Return the number of scores."""
     cdef int64_t g, v, at, count, listed, total = 0, rows = groups.batch
     cdef const uint32_t* wanted
+    cdef Stream ahead = next_batch(groups, batch)
     cdef Scoring job
+    job.ahead = &ahead
     job.coding, job.rows, job.centers, job.tags = groups.coding, batch.codes, groups.book.codes, groups.tags
     for g in range(groups.count):
         wanted = batch.wanted + g * (rows // LANES)
@@ -425,9 +451,10 @@ cdef void assign_by_groups(Groups* groups) noexcept nogil:
         n * (3 + 0.15 * (groups.coding.depth + 8) * parts(judge.k, LANES)),
     )
     if DBG: printf("[%.2f r%.2f]", groups.scored / <double>(n * judge.k), groups.rechecks / <double>n)  # DBG
+    cdef bint coarse = groups.bounded and groups.rechecks * RECHECK_COST > groups.scored + n * judge.k
     groups.bounded = groups.bounds != NULL
     groups.coded_batches = batches if groups.codes != NULL else 0
-    if groups.coding.as_bytes and groups.rechecks * RECHECK_COST > groups.scored + n * judge.k // 8:
+    if groups.coding.as_bytes and coarse:
         # Bytes are too coarse for these rows: their clusters are tiny beside the distances between them.
         groups.coding = coding_of(groups.coding.frame, judge.rows.d, False)
         groups.codes = NULL

@@ -37,8 +37,25 @@ cdef inline void score_tile(
             )
 
 
+cdef struct Stream:
+    # Memory that is needed next. It is fetched a little with each tile, so that loading overlaps with scoring.
+    const char* at
+    const char* stop
+    int64_t per_tile  # bytes
+
+
+cdef inline void fetch_some(Stream* stream) noexcept nogil:
+    cdef const char* at = stream.at
+    cdef const char* stop = at + min(stream.per_tile, <int64_t>(stream.stop - at))
+    while at < stop:
+        prefetch_far(at)
+        at += 64
+    stream.at = at
+
+
 cdef struct Scoring:
     # Some rows against the slots from `start` to `stop`.
+    Stream* ahead
     Coding coding
     Codes rows
     Codes centers
@@ -55,6 +72,7 @@ cdef inline void score_and_rank(
     cdef vi keep = i_set(~job.tags), score
     cdef int64_t offset = slot - job.start
     cdef int r, v
+    fetch_some(job.ahead)
     score_tile(&job.coding, &job.rows, places, &job.centers, slot, tile, vectors, as_bytes)
     for r in range(TILE_ROWS):
         for v in range(vectors):
@@ -63,16 +81,21 @@ cdef inline void score_and_rank(
             keep_best_two(&first[r], &second[r], score)
 
 
+cdef inline void fold_pairs(vi* first, vi* second, int pairs) noexcept nogil:
+    cdef vi even, odd, rest
+    cdef int i
+    for i in range(pairs):
+        even, odd = i_evens(first[2 * i], first[2 * i + 1]), i_odds(first[2 * i], first[2 * i + 1])
+        rest = i_min(i_evens(second[2 * i], second[2 * i + 1]), i_odds(second[2 * i], second[2 * i + 1]))
+        first[i], second[i] = i_min(even, odd), i_min(i_max(even, odd), rest)
+
+
 cdef inline void fold(vi* first, vi* second) noexcept nogil:
     """From a vector for each of LANES rows to a lane for each, in first[0] and second[0]."""
-    cdef vi even, odd, rest
-    cdef int i, pairs = LANES // 2
-    while pairs:
-        for i in range(pairs):
-            even, odd = i_evens(first[2 * i], first[2 * i + 1]), i_odds(first[2 * i], first[2 * i + 1])
-            rest = i_min(i_evens(second[2 * i], second[2 * i + 1]), i_odds(second[2 * i], second[2 * i + 1]))
-            first[i], second[i] = i_min(even, odd), i_min(i_max(even, odd), rest)
-        pairs //= 2
+    fold_pairs(first, second, LANES // 2)  # written out, so that the compiler unrolls each
+    fold_pairs(first, second, LANES // 4)
+    fold_pairs(first, second, LANES // 8)
+    fold_pairs(first, second, LANES // 16)
 
 
 cdef inline void score_list(

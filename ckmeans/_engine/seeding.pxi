@@ -92,7 +92,8 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     cdef float* spare = <float*>carve(&cursor, coding_scratch(d))
     cdef Scoring scoring
     scoring.coding, scoring.centers, scoring.start, scoring.stop = seeding.coding, seeding.book.codes, 0, slots
-    scoring.tags = tag_mask(slots)
+    cdef Stream nothing = Stream(NULL, NULL, 0)
+    scoring.ahead, scoring.tags = &nothing, tag_mask(slots)
     scoring.scores = <float*>carve(&cursor, 4 * SEED_BATCH * slots)
     scoring.rows = codes_in(seeding.codes + batch * codes_size(seeding.coding.stride, SEED_BATCH), seeding.coding.stride, SEED_BATCH)
     cdef Claim* found = <Claim*>cursor

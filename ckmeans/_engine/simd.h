@@ -25,11 +25,13 @@ OP void prefetch(const void *p) { _mm_prefetch((const char *)p, _MM_HINT_T0); }
 #else
 OP void prefetch(const void *p) { __prefetch(p); }
 #endif
+OP void prefetch_far(const void *p) { prefetch(p); }
 #else
 #define OP static inline __attribute__((always_inline, unused))
 OP int lowest_bit(uint64_t m) { return __builtin_ctzll(m); }
 OP int count_bits(unsigned m) { return __builtin_popcount(m); }
 OP void prefetch(const void *p) { __builtin_prefetch(p); }
+OP void prefetch_far(const void *p) { __builtin_prefetch(p, 0, 2); } /* to the second level */
 #endif
 
 /* For a vd of four registers. */

@@ -22,6 +22,7 @@ cdef extern from "simd.h" nogil:
     int lowest_bit(uint64_t mask)
     int count_bits(unsigned mask)
     void prefetch(const void* p)
+    void prefetch_far(const void* p)
 
     vf f_set(float a)
     vf f_load(const float* p)
