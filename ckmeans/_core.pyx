@@ -1,8 +1,7 @@
 """k-means itself: assign, update the means, test the SSE; then restarts, the search and renumbering around that."""
 
 from libc.math cimport INFINITY, isfinite, ldexp, sqrt
-from libc.stdlib cimport atof, getenv
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from ._engine.dispatch cimport kernel
 from ._engine.order cimport Keyed, keyed, sort_keyed
@@ -10,20 +9,17 @@ from ._engine.pool cimport NOT_FINITE, fail, failed, release, take
 from ._engine.samples cimport count_weighty, distinct_rows, sample_of
 from ._engine.swaps cimport propose_swaps
 
-cdef double knob(const char* name, double value) noexcept nogil:
-    return atof(getenv(name)) if getenv(name) != NULL else value
-
-cdef double DEFAULT_TOL = 1e-4
-cdef double SEED_ROWS_PER_CLUSTER = knob("K_SEED", 24)
-cdef double LEAST_SEED_ROWS = knob("K_SEEDMIN", 256)
-cdef double REHEARSAL_ROWS_PER_CLUSTER = knob("K_REH", 256)
-cdef double SEARCH_TOL = knob("K_STOL", 2e-3)
-cdef double SEARCH_GAIN = knob("K_GAIN", 1e-3)
-cdef double SWAP_SHARE = knob("K_SHARE", 0.1)
-cdef double SWAP_PRICE = knob("K_PRICE", 0.6)
-cdef double SURE_PRICE = knob("K_SURE", 0.1)
-cdef double TRIAL_ITERATIONS = knob("K_TRIAL", 4)
-cdef double FAILURES = knob("K_FAIL", 2)
+# These were set on 17 tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
+cdef double DEFAULT_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's
+cdef int64_t SEED_ROWS_PER_CLUSTER = 16  # four times as many seed no better, once the search has run
+cdef int64_t REHEARSAL_ROWS_PER_CLUSTER = 256  # each centre is then within 1/16 of a radius
+cdef int64_t LEAST_SAMPLE = 256
+cdef double SEARCH_TOL = 2e-3  # converged enough to compare with a swap
+cdef int64_t TRIAL_ITERATIONS = 4  # a swap that has not paid by then rarely does
+cdef double SWAP_SHARE = 0.1  # of the centres, at once
+cdef double SWAP_PRICE = 1.5  # above 1, since other neighbours take in some rows of a merged cluster
+cdef double LEAST_GAIN = 0.005  # of a cluster's share of the SSE, for a swap to count as a success
+cdef int64_t PATIENCE = 2  # failed swaps that end a search; twice as many in a rehearsal, where they are cheap
 
 
 cdef struct Run:
@@ -154,25 +150,25 @@ cdef void record(Run* run) noexcept nogil:
 
 # One run
 
-cdef void search(Run* run, double price, uint64_t* random) noexcept nogil:
+cdef void search(Run* run, int64_t patience, uint64_t* random) noexcept nogil:
     """Swap centres and iterate, for as long as that lowers the SSE. A swap that is kept counts as one iteration."""
     cdef Source* source = run.source
     cdef int64_t swaps, failures = 0, size = 8 * source.k * source.d, most = <int64_t>(SWAP_SHARE * source.k) + 1
     cdef bint public = run.public
     cdef double before
     for _ in range(run.options.max_iter - run.iterations):
-        if failed(source.team) or run.exhausted or failures >= FAILURES:
+        if failed(source.team) or run.exhausted or failures >= patience:
             break
         before = source.summary.sse
         memcpy(run.saved, run.centers, size)
-        swaps = propose_swaps(source, most, price, random, run.centers)
+        swaps = propose_swaps(source, most, SWAP_PRICE, random, run.centers)
         if swaps == 0:
             break
         run.public = False
         assign(run)
-        lloyd(run, SEARCH_TOL, <int64_t>TRIAL_ITERATIONS)
+        lloyd(run, SEARCH_TOL, TRIAL_ITERATIONS)
         run.public = public
-        if not source.summary.sse < before * (1 - SEARCH_GAIN):
+        if not source.summary.sse < before * (1 - LEAST_GAIN * swaps / source.k):
             failures += 1
             most = (swaps + 2) // 3
         if source.summary.sse < before:
@@ -182,8 +178,8 @@ cdef void search(Run* run, double price, uint64_t* random) noexcept nogil:
             assign(run)
 
 
-cdef void descend(Run* run, double price, double tol, uint64_t* random) noexcept nogil:
-    """From starting centres to converged ones. With a `price` above 0, search on the way."""
+cdef void descend(Run* run, int64_t patience, double tol, uint64_t* random) noexcept nogil:
+    """From starting centres to converged ones. Search on the way, until `patience` swaps have failed."""
     cdef int64_t c, max_iter = run.options.max_iter
     for c in range(run.source.k):
         run.rank[c] = <int32_t>c
@@ -191,9 +187,9 @@ cdef void descend(Run* run, double price, double tol, uint64_t* random) noexcept
     run.source.restart(run.source)
     assign(run)
     record(run)
-    if price > 0 and run.source.k > 2:
+    if patience and run.source.k > 1:
         lloyd(run, max(tol, SEARCH_TOL), max_iter)
-        search(run, price, random)
+        search(run, patience, random)
         if not run.moved:
             return
     lloyd(run, tol, max_iter - run.iterations)
@@ -237,14 +233,14 @@ cdef Run open_run(Source* source, const Options* options, bint public) noexcept 
 
 # A whole fit
 
-cdef bint seed(Team* team, Rows rows, const Options* options, uint64_t* random, double* centers) noexcept nogil:
-    """Greedy k-means++ on a sample. Where rows abound, rehearse the search on a sample too, and return True."""
+cdef void seed(Team* team, Rows rows, const Options* options, uint64_t* random, double* centers) noexcept nogil:
+    """Greedy k-means++ on a sample. Where rows abound, rehearse the search on a sample too."""
     cdef void* arena = NULL
-    cdef int64_t k = options.k, size = <int64_t>(REHEARSAL_ROWS_PER_CLUSTER * k + 4 * LEAST_SEED_ROWS)
+    cdef int64_t k = options.k, size = REHEARSAL_ROWS_PER_CLUSTER * k + 4 * LEAST_SAMPLE
     cdef bint rehearse = options.search and count_weighty(&rows) >= 4 * size
     cdef Source source
     cdef Run run
-    cdef Rows sample = sample_of(team, &arena, rows, <int64_t>(SEED_ROWS_PER_CLUSTER * k + LEAST_SEED_ROWS), random)
+    cdef Rows sample = sample_of(team, &arena, rows, SEED_ROWS_PER_CLUSTER * k + LEAST_SAMPLE, random)
     if not failed(team):
         kernel().seed(team, sample, k, random, centers)
     if rehearse:
@@ -254,12 +250,11 @@ cdef bint seed(Team* team, Rows rows, const Options* options, uint64_t* random, 
         run = open_run(&source, options, False)
         if not failed(team):
             memcpy(run.centers, centers, 8 * k * rows.d)
-            descend(&run, SWAP_PRICE, SEARCH_TOL, random)
+            descend(&run, 2 * PATIENCE, SEARCH_TOL, random)
             memcpy(centers, run.centers, 8 * k * rows.d)
         release(&run.arena)
         kernel().dispose(&source)
     release(&arena)
-    return rehearse
 
 
 cdef void keep(Run* run, Result* result) noexcept nogil:
@@ -285,23 +280,22 @@ cdef void fit_source(Source* source, const Rows* rows, const Options* options, R
     cdef Run run = open_run(source, options, True)
     cdef uint64_t random = options.seed
     cdef int64_t j, size = source.k * source.d
-    cdef double price, least = INFINITY
+    cdef double least = INFINITY
     result.arena = NULL
     run.number = 0
     while run.number < options.runs and not failed(team):
-        price = SWAP_PRICE if options.search else 0
         if options.start == GIVEN:
             memcpy(run.centers, options.given + run.number * size, 8 * size)
         elif options.start == RANDOM:
             distinct_rows(team, rows[0], source.k, &random, run.centers)
-        elif seed(team, rows[0], options, &random, run.centers):
-            price = SURE_PRICE
+        else:
+            seed(team, rows[0], options, &random, run.centers)
         for j in range(0 if failed(team) else size):
             if not isfinite(run.centers[j]):
                 fail(team, NOT_FINITE)
         if failed(team):
             break
-        descend(&run, price, options.tol, &random)
+        descend(&run, PATIENCE if options.search else 0, options.tol, &random)
         if not failed(team) and (run.number == 0 or source.summary.sse < least):
             least = source.summary.sse
             keep(&run, result)

@@ -8,12 +8,11 @@ cdef enum Path:
 cdef enum:
     LEAST_FILTERED_ROWS = 6  # fewer do not repay coding the centres
     MOST_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
-    MOST_CURVE_COLUMNS = 5
-    CACHED_CELLS = 1 << 19
+    MOST_CURVE_COLUMNS = 8
+    CACHED_CELLS = 1 << 19  # as float32, in two cores' second-level caches
     ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
 
 
-cdef double BOXD = knob("K_BOXD", 8), BOXK = knob("K_BOXK", 16), CURVE = knob("K_CURVE", 100), CURVE1 = knob("K_CURVE1", 900)
 cdef struct Block:
     void* arena
     Path path
@@ -30,11 +29,20 @@ cdef struct Block:
     Rows copy
 
 
+# These two are where the paths' times cross, on uniform and on clustered rows.
+
 cdef bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
-    """Whether boxes drop enough centres to repay the sort. A leaf's box spans more centres with each column."""
-    if n >= <int64_t>1 << 32 or n < 16 * LEAF or d > MOST_CURVE_COLUMNS:
+    """Whether boxes drop enough centres to repay the sort. With each column, it takes more rows to make them small."""
+    if d > MOST_CURVE_COLUMNS or not <int64_t>256 << d <= n < <int64_t>1 << 32:
         return False
-    return k * (d + 2) >= (CURVE1 if once else CURVE)
+    return k >= (512 if once else 32)
+
+
+cdef bint plain_leaves_pay(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether it is quicker to measure every distance, rows across the lanes, than to code rows and keep bounds."""
+    if d > MOST_BOX_COLUMNS or (d > 8 and n * d > CACHED_CELLS and not once):
+        return False
+    return d <= 4 or k * (d + 2) <= (1500 if once else 400)
 
 
 cdef inline void copy_rows(const Rows* rows, const real* data, real* out, int64_t start, int64_t stop) noexcept nogil:
@@ -42,7 +50,7 @@ cdef inline void copy_rows(const Rows* rows, const real* data, real* out, int64_
     cdef int64_t i, j, d = rows.d
     for i in range(start, stop):
         prefetch(data + index[min(i + 32, stop - 1)] * d)
-        for j in range(MOST_CURVE_COLUMNS):
+        for j in range(MOST_CURVE_COLUMNS):  # a plain loop to d becomes a slow call of memcpy
             if j < d:
                 out[i * d + j] = data[index[i] * d + j]
 
@@ -94,7 +102,7 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
     if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
         block.path = DIRECT
-    elif prune or d <= 4 or (k <= BOXK and d <= (MOST_BOX_COLUMNS if n * d <= CACHED_CELLS else BOXD)):
+    elif prune or plain_leaves_pay(n, d, k, out != NULL):
         block.path = BOXES
         if prune:
             block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows)

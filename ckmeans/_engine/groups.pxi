@@ -30,7 +30,7 @@ cdef struct Groups:
     bint bounded  # `bounds` hold for `previous`
     int64_t coded_batches  # in `codes`
     char* codes  # each batch's coded rows, or NULL to code them anew in each step
-    float* bounds  # for each batch: the upper bounds, then each group's lower ones; or NULL
+    float* bounds  # for each batch: the upper bounds, then the lower ones; or NULL
     double* previous  # the centres of the last step
     int32_t* group  # of each centre
     float* drift  # of each centre since then
@@ -44,15 +44,15 @@ cdef struct Groups:
 
 
 cdef struct Batch:
-    # One worker's view of the rows from `start`. Arrays of count x batch have a run for each group.
+    # One worker's view of the rows from `start`.
     int64_t start
     int64_t rows
     Codes codes
     float* upper
-    float* lower  # count x batch
+    float* lower  # batch / LANES x count x LANES
     uint32_t* wanted  # count x batch / LANES: masks of the rows that need the group scored
     uint32_t* active  # batch / LANES: masks of those that need any
-    int32_t* first  # count x batch: the two least scores
+    int32_t* first  # as `lower`: the two least scores
     int32_t* second
     int32_t* line  # as `wanted`: where each mask's rows start in the group's scores
     float* scores  # count x batch x size
@@ -223,8 +223,8 @@ cdef bint move_bounds(const Groups* groups, Batch* batch) noexcept nogil:
         own = i_lookup(groups.group, k, label)  # is scored with any other group, to compare like with like
         least = f_set(INFINITY)
         for g in range(count):
-            lower = f_fma(f_load(lowers + g * rows + at), f_set(1 - 4 * ROUNDOFF), f_set(-group_drift[g]))
-            f_store(lowers + g * rows + at, lower)
+            lower = f_fma(f_load(lowers + at * count + g * LANES), f_set(1 - 4 * ROUNDOFF), f_set(-group_drift[g]))
+            f_store(lowers + at * count + g * LANES, lower)
             least = f_min(least, lower)
             wanted[g * vectors + v] = f_le(lower, upper) | i_eq(own, i_set(<int32_t>g))
         active = f_le(least, upper) & all_lanes() >> max(0, at + LANES - batch.rows)
@@ -264,8 +264,8 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
         return Stream(NULL, NULL, 0)
     for i in range(groups.count):
         wanted += count_bits(batch.wanted[i * vectors])
-    cdef int64_t tiles = max(active, wanted * vectors) * parts(groups.size, 2 * LANES) // TILE_ROWS
-    return Stream(at, at + min(size, <int64_t>MOST_AHEAD), size // (tiles + 1) + 1)
+    cdef int64_t turns = max(active, wanted * vectors) // LANES
+    return Stream(at, at + min(size, <int64_t>MOST_AHEAD), size // (turns + 1) + 1)
 
 
 cdef int64_t score_groups(const Groups* groups, Batch* batch) noexcept nogil:
@@ -285,7 +285,7 @@ cdef int64_t score_groups(const Groups* groups, Batch* batch) noexcept nogil:
         score_rows(job, batch.places, count, batch.listed_first, batch.listed_second)
         listed = 0
         for v in range(parts(batch.rows, LANES)):  # from the order of the list back to that of the rows
-            at = g * rows + v * LANES
+            at = (v * groups.count + g) * LANES
             i_store(batch.first + at, i_load_masked(batch.listed_first + listed, wanted[v], i_set(INT32_MAX)))
             i_store(batch.second + at, i_load_masked(batch.listed_second + listed, wanted[v], i_set(INT32_MAX)))
             batch.line[g * (rows // LANES) + v] = <int32_t>listed
@@ -305,10 +305,11 @@ cdef inline vf at_least(const Groups* groups, int64_t g, vf score, vf row_length
 cdef inline unsigned choose(const Groups* groups, Batch* batch, int64_t v) noexcept nogil:
     """Label a vector of rows by their least scores and renew their bounds. Return those that remain in doubt."""
     cdef int64_t g, at = v * LANES, rows = groups.batch, vectors = rows // LANES, k = groups.judge.k
+    cdef int64_t cell = at * groups.count
     cdef unsigned wanted, own, near, active = batch.active[v]
-    cdef vi score, best = i_load(batch.first + at), leader = i_set(0), start = i_set(0)
+    cdef vi score, best = i_load(batch.first + cell), leader = i_set(0), start = i_set(0)
     for g in range(1, groups.count):
-        score = i_load(batch.first + g * rows + at)
+        score = i_load(batch.first + cell + g * LANES)
         near = i_lt(score, best)
         best, leader = i_min(score, best), i_where(near, i_set(<int32_t>g), leader)
         start = i_where(near, i_set(<int32_t>(g * groups.size)), start)
@@ -331,11 +332,11 @@ cdef inline unsigned choose(const Groups* groups, Batch* batch, int64_t v) noexc
     for g in range(groups.count):
         wanted = batch.wanted[g * vectors + v]
         own = i_eq(leader, i_set(<int32_t>g))
-        score = i_where(own, i_load(batch.second + g * rows + at), i_load(batch.first + g * rows + at))
+        score = i_where(own, i_load(batch.second + cell + g * LANES), i_load(batch.first + cell + g * LANES))
         lower = at_least(groups, g, f_of_bits(i_where(wanted, score, i_set(0))), length, error)
         near = f_le(lower, upper) & wanted
         doubtful |= near
-        f_store(batch.lower + g * rows + at, f_where(wanted, lower, f_load(batch.lower + g * rows + at)))
+        f_store(batch.lower + cell + g * LANES, f_where(wanted, lower, f_load(batch.lower + cell + g * LANES)))
         suspects = i_where(near | own, i_or(suspects, i_set(<int32_t>(1u << g % 32))), suspects)
         if g % 32 == 31 or g == groups.count - 1:
             i_store(<int32_t*>batch.suspects + g // 32 * rows + at, suspects)
@@ -349,13 +350,13 @@ cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     """Settle a doubtful row among the centres that its scores leave, and tighten its bounds. Return how many."""
     cdef Judge* judge = groups.judge
     cdef int64_t g, i, best, start, stop, line, count = 0, rows = groups.batch
-    cdef float* lower = batch.lower + row
+    cdef float* lower = batch.lower + (row - row % LANES) * groups.count + row % LANES
     cdef float upper = batch.upper[row], error = batch.codes.error[row], rest
     cdef double unit
     if upper >= FARTHEST:
         batch.fresh[row] = <int32_t>settle(judge, batch.start + row, judge.everyone, judge.k, batch.squares, &unit)
         for g in range(groups.count):
-            lower[g * rows] = 0
+            lower[g * LANES] = 0
         return 0
 
     cdef vf length = f_set(sqrtf(batch.codes.norm[row]) * (1 + 2 * groups.coding.slack))
@@ -373,7 +374,7 @@ cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
         )
         if groups.bounds != NULL:
             f_store(bound, at_least(groups, g, f_set(rest), length, f_set(error)))
-            lower[g * rows] = bound[0]
+            lower[g * LANES] = bound[0]
     for i in range(count):
         candidates[i] = groups.book.center[candidates[i]]
     best = settle(judge, batch.start + row, candidates, count, batch.squares, &unit)
@@ -389,7 +390,7 @@ cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
             batch.upper[row] = distance * (1 + 4 * ROUNDOFF) + <float>1e-15
         else:
             g = groups.group[candidates[i]]
-            lower[g * rows] = min(lower[g * rows], distance * (1 - 4 * ROUNDOFF) - <float>1e-15)
+            lower[g * LANES] = min(lower[g * LANES], distance * (1 - 4 * ROUNDOFF) - <float>1e-15)
     return count
 
 

@@ -1,52 +1,16 @@
 # The dot-product filter: scores of listed rows against a run of centres, which lie across the lanes.
 # A tile of TILE_ROWS rows by two vectors of centres stays in registers.
 
-cdef inline void score_tile(
-    const Coding* coding, const Codes* rows, const int32_t* places, const Codes* centers, int64_t slot,
-    vf* out, int vectors, bint as_bytes,
-) noexcept nogil:
-    """Set out[2 * r + v] to the scores of the r-th listed row against the v-th vector from `slot`."""
-    cdef const int32_t* row[8]
-    cdef vi totals[8][2]
-    cdef vi column[2]
-    cdef vi word
-    cdef vf dot
-    cdef int64_t j, depth = coding.depth
-    cdef const int32_t* panel = centers.words + slot * depth
-    cdef int r, v
-    for r in range(TILE_ROWS):
-        row[r] = rows.words + places[r] * coding.stride
-        for v in range(vectors):
-            totals[r][v] = i_set(rows.bias[places[r]] if as_bytes and BYTE_BIAS else 0)
-    for j in range(depth):
-        for v in range(vectors):
-            column[v] = i_load(panel + (v * depth + j) * LANES)
-        for r in range(TILE_ROWS):
-            word = i_set(row[r][j])
-            for v in range(vectors):
-                if as_bytes:
-                    totals[r][v] = i_dot_bytes(totals[r][v], column[v], word)
-                else:
-                    totals[r][v] = i_dot_shorts(totals[r][v], column[v], word)
-    for r in range(TILE_ROWS):
-        for v in range(vectors):
-            dot = f_mul(f_of_ints(totals[r][v]), f_load(centers.step + slot + v * LANES))
-            out[2 * r + v] = f_fma(
-                dot, f_set(rows.step[places[r]]),
-                f_add(f_load(centers.norm + slot + v * LANES), f_set(rows.norm[places[r]])),
-            )
-
-
 cdef struct Stream:
-    # Memory that is needed next. It is fetched a little with each tile, so that loading overlaps with scoring.
+    # Memory that is needed next. It is fetched a little for each LANES rows, so that loading overlaps with scoring.
     const char* at
     const char* stop
-    int64_t per_tile  # bytes
+    int64_t per_turn  # bytes
 
 
 cdef inline void fetch_some(Stream* stream) noexcept nogil:
     cdef const char* at = stream.at
-    cdef const char* stop = at + min(stream.per_tile, <int64_t>(stream.stop - at))
+    cdef const char* stop = at + min(stream.per_turn, <int64_t>(stream.stop - at))
     while at < stop:
         prefetch_far(at)
         at += 64
@@ -65,20 +29,120 @@ cdef struct Scoring:
     float* scores  # out: for each listed row in turn, stop - start of them
 
 
-cdef inline void score_and_rank(
-    const Scoring* job, const int32_t* places, int64_t slot, float* scores, vi* first, vi* second, int vectors, bint as_bytes
+# A tile's rows are written out one by one: in an array, compilers keep their sums in memory.
+
+cdef struct Pair:
+    vi left
+    vi right
+
+
+cdef struct TileRow:
+    const int32_t* words
+    Pair sums
+
+
+cdef struct Quad:
+    TileRow a, b, c, d
+
+
+cdef struct Slab:
+    # What a tile needs to know about its one or two vectors of centres, once it has their dot products.
+    vf steps[2]
+    vf norms[2]
+    vi tags[2]
+    vi keep
+    bint two
+    bint opens  # it is the first of its run
+
+
+cdef inline TileRow begin_row(const Scoring* job, int64_t place, bint as_bytes) noexcept nogil:
+    cdef TileRow row
+    row.words = job.rows.words + place * job.coding.stride
+    row.sums.left = row.sums.right = i_set(job.rows.bias[place] if as_bytes and BYTE_BIAS else 0)
+    return row
+
+
+cdef inline void begin_quad(Quad* quad, const Scoring* job, const int32_t* places, bint as_bytes) noexcept nogil:
+    quad.a, quad.b = begin_row(job, places[0], as_bytes), begin_row(job, places[1], as_bytes)
+    quad.c, quad.d = begin_row(job, places[2], as_bytes), begin_row(job, places[3], as_bytes)
+
+
+cdef inline void multiply_row(TileRow* row, int64_t j, const Pair* column, bint two, bint as_bytes) noexcept nogil:
+    cdef vi word = i_set(row.words[j])
+    row.sums.left = i_dot(row.sums.left, column.left, word, as_bytes)
+    if two:
+        row.sums.right = i_dot(row.sums.right, column.right, word, as_bytes)
+
+
+cdef inline vi i_dot(vi total, vi column, vi word, bint as_bytes) noexcept nogil:
+    return i_dot_bytes(total, column, word) if as_bytes else i_dot_shorts(total, column, word)
+
+
+cdef inline void multiply_quad(Quad* quad, int64_t j, const Pair* column, bint two, bint as_bytes) noexcept nogil:
+    multiply_row(&quad.a, j, column, two, as_bytes)
+    multiply_row(&quad.b, j, column, two, as_bytes)
+    multiply_row(&quad.c, j, column, two, as_bytes)
+    multiply_row(&quad.d, j, column, two, as_bytes)
+
+
+cdef inline vi finish_vector(const Scoring* job, const Slab* slab, int v, vi dots, int64_t place, float* out) noexcept nogil:
+    cdef vf score = f_fma(
+        f_mul(f_of_ints(dots), slab.steps[v]), f_set(job.rows.step[place]), f_add(slab.norms[v], f_set(job.rows.norm[place]))
+    )
+    f_store(out + v * LANES, score)
+    return tagged(score, slab.keep, slab.tags[v])
+
+
+cdef inline void finish_row(
+    const Scoring* job, const Slab* slab, const TileRow* row, int64_t place, float* out, vi* first, vi* second
 ) noexcept nogil:
-    cdef vf tile[16]
-    cdef vi keep = i_set(~job.tags), score
-    cdef int64_t offset = slot - job.start
-    cdef int r, v
-    fetch_some(job.ahead)
-    score_tile(&job.coding, &job.rows, places, &job.centers, slot, tile, vectors, as_bytes)
-    for r in range(TILE_ROWS):
-        for v in range(vectors):
-            f_store(scores + r * (job.stop - job.start) + offset + v * LANES, tile[2 * r + v])
-            score = tagged(tile[2 * r + v], keep, i_add(lane_numbers(), i_set(<int32_t>(offset + v * LANES))))
-            keep_best_two(&first[r], &second[r], score)
+    cdef vi best = finish_vector(job, slab, 0, row.sums.left, place, out), other = f_bits(f_set(ABSENT_NORM)), right
+    if slab.two:
+        right = finish_vector(job, slab, 1, row.sums.right, place, out)
+        best, other = i_min(best, right), i_max(best, right)
+    if not slab.opens:
+        best, other = i_min(best, first[0]), i_min(i_min(other, second[0]), i_max(best, first[0]))
+    first[0], second[0] = best, other
+
+
+cdef inline void finish_quad(
+    const Quad* quad, const Scoring* job, const Slab* slab, const int32_t* places, float* out, vi* first, vi* second
+) noexcept nogil:
+    cdef int64_t width = job.stop - job.start
+    finish_row(job, slab, &quad.a, places[0], out, first, second)
+    finish_row(job, slab, &quad.b, places[1], out + width, first + 1, second + 1)
+    finish_row(job, slab, &quad.c, places[2], out + 2 * width, first + 2, second + 2)
+    finish_row(job, slab, &quad.d, places[3], out + 3 * width, first + 3, second + 3)
+
+
+cdef inline void score_tile(
+    const Scoring* job, const int32_t* places, int64_t slot, float* out, vi* first, vi* second,
+    bint opens, bint two, bint as_bytes,
+) noexcept nogil:
+    """Score TILE_ROWS rows against one or two vectors from `slot`, and keep each row's best two in every lane."""
+    cdef Quad upper, lower
+    cdef Pair column
+    cdef Slab slab
+    cdef int64_t j = 0, depth = job.coding.depth, offset = slot - job.start
+    cdef const int32_t* panel = job.centers.words + slot * depth
+    begin_quad(&upper, job, places, as_bytes)
+    begin_quad(&lower, job, places + TILE_ROWS - 4, as_bytes)
+    while True:
+        column.left, column.right = i_load(panel + j * LANES), i_load(panel + (two * depth + j) * LANES)
+        multiply_quad(&upper, j, &column, two, as_bytes)
+        if TILE_ROWS == 8:
+            multiply_quad(&lower, j, &column, two, as_bytes)
+        j += 1
+        if j == depth:
+            break
+    slab.steps[0], slab.steps[1] = f_load(job.centers.step + slot), f_load(job.centers.step + slot + two * LANES)
+    slab.norms[0], slab.norms[1] = f_load(job.centers.norm + slot), f_load(job.centers.norm + slot + two * LANES)
+    slab.tags[0] = i_add(lane_numbers(), i_set(<int32_t>offset))
+    slab.tags[1] = i_add(slab.tags[0], i_set(LANES))
+    slab.keep, slab.two, slab.opens = i_set(~job.tags), two, opens
+    finish_quad(&upper, job, &slab, places, out + offset, first, second)
+    if TILE_ROWS == 8:
+        finish_quad(&lower, job, &slab, places + 4, out + offset + 4 * (job.stop - job.start), first + 4, second + 4)
 
 
 cdef inline void fold_pairs(vi* first, vi* second, int pairs) noexcept nogil:
@@ -104,17 +168,22 @@ cdef inline void score_list(
     cdef vi first[16]
     cdef vi second[16]
     cdef int64_t at, r, slot, width = job.stop - job.start
-    cdef float* scores
+    cdef const int32_t* rows
+    cdef float* out
+    for r in range(LANES):
+        first[r] = second[r] = i_set(INT32_MAX)
     for at from 0 <= at < count by LANES:
-        for r in range(LANES):
-            first[r] = second[r] = f_bits(f_set(ABSENT_NORM))
+        fetch_some(job.ahead)
         for r from 0 <= r < min(<int64_t>LANES, count - at) by TILE_ROWS:
-            slot, scores = job.start, job.scores + (at + r) * width
-            while slot + LANES < job.stop:
-                score_and_rank(job, places + at + r, slot, scores, first + r, second + r, 2, as_bytes)
-                slot += 2 * LANES
-            if slot < job.stop:
-                score_and_rank(job, places + at + r, slot, scores, first + r, second + r, 1, as_bytes)
+            rows, out = places + at + r, job.scores + (at + r) * width
+            if width == LANES:
+                score_tile(job, rows, job.start, out, first + r, second + r, True, False, as_bytes)
+                continue
+            score_tile(job, rows, job.start, out, first + r, second + r, True, True, as_bytes)
+            for slot from job.start + 2 * LANES <= slot < job.stop - LANES by 2 * LANES:
+                score_tile(job, rows, slot, out, first + r, second + r, False, True, as_bytes)
+            if width % (2 * LANES):
+                score_tile(job, rows, job.stop - LANES, out, first + r, second + r, False, False, as_bytes)
         fold(first, second)
         i_store(firsts + at, first[0])
         i_store(seconds + at, second[0])

@@ -95,7 +95,7 @@ cdef inline void add_moves(
     cdef const double* anchors = sums.anchors
     cdef double weight
     cdef bint gaps = count and (rows.index != NULL or moves[count - 1].position - moves[0].position >= 2 * count)
-    cdef int64_t ahead = max(2, 256 // (d + 8)) if gaps else 0
+    cdef int64_t ahead = max(4, 768 // (d + 8)) if gaps else 0
     for i in range(min(ahead, count)):
         fetch_row(&rows, moves[i].position)
     for i in range(count):

@@ -16,7 +16,9 @@ from .seam cimport Summary
 cdef double SPLIT_STEP = 0.3  # of a cluster's radius: both halves start inside it, and differ even in float32
 
 
-cdef void swap(const Source* source, int64_t spare, int64_t kept, int64_t crowded, uint64_t* random, double* centers) noexcept nogil:
+cdef void swap(
+    const Source* source, int64_t spare, int64_t kept, int64_t crowded, uint64_t* random, double* centers
+) noexcept nogil:
     """Merge `spare` into `kept`, and use its centre to split `crowded` in a random direction."""
     cdef const Summary* summary = &source.summary
     cdef int64_t j, d = source.d
@@ -25,8 +27,8 @@ cdef void swap(const Source* source, int64_t spare, int64_t kept, int64_t crowde
     for j in range(d):
         centers[kept * d + j] = (1 - share) * summary.means[kept * d + j] + share * summary.means[spare * d + j]
         step = SPLIT_STEP * radius * sqrt(3.0 / d) * (2 * uniform(random) - 1)
-        centers[spare * d + j] = summary.means[crowded * d + j] + step
-        centers[crowded * d + j] = summary.means[crowded * d + j] - step
+        centers[spare * d + j] = centers[crowded * d + j] + step
+        centers[crowded * d + j] -= step
 
 
 cdef int64_t propose_swaps(Source* source, int64_t most, double price, uint64_t* random, double* centers) noexcept nogil:
@@ -59,9 +61,9 @@ cdef int64_t propose_swaps(Source* source, int64_t most, double price, uint64_t*
         used[spare] = used[kept] = True
         while next_crowded < k and used[by_scatter[next_crowded].cluster]:
             next_crowded += 1
-        if next_crowded == k or swaps == most:
+        if swaps == most or (swaps and next_crowded == k):
             break
-        crowded = by_scatter[next_crowded].cluster
+        crowded = by_scatter[next_crowded].cluster if next_crowded < k else kept  # two clusters are cut anew
         if not (cost[spare] < price * summary.scatter[crowded] and isfinite(summary.scatter[crowded])):
             break
         if swaps == 0:
