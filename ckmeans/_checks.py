@@ -250,14 +250,18 @@ def unit_rows(X: Any, name: str = "X", first_row: int = 0, n_threads: int | None
 
 
 def column_names(X: Any) -> np.ndarray | None:
-    """A DataFrame's column names, if they are text."""
+    """A DataFrame's column names: all text, or none."""
     if not hasattr(X, "columns"):
         return None
     names = list(getattr(X, "column_names", None) or X.columns) if not hasattr(X, "iloc") else list(X.columns)
     text = sum(isinstance(name, str) for name in names)
     if 0 < text < len(names):
         raise TypeError("X has some column names that are text and some that are not; use X.columns.astype(str)")
-    return np.array(names, object) if text else None
+    return np.fromiter(names, object, len(names))
+
+
+def are_text(names: np.ndarray) -> bool:
+    return len(names) > 0 and isinstance(names[0], str)
 
 
 def check_same_columns(fitted: np.ndarray, given: np.ndarray) -> None:

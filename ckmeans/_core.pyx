@@ -1,5 +1,6 @@
 """k-means itself: assign, update the means, test the SSE; then restarts, the search and renumbering around that."""
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, isfinite, ldexp, sqrt
 from libc.string cimport memcpy
 
@@ -104,7 +105,7 @@ cdef bint converged(Run* run, double before, double tol) noexcept nogil:
 
 
 cdef bint refill(Run* run) noexcept nogil:
-    """Move the centres of empty clusters onto the rows farthest from theirs. Return whether any moved."""
+    """Move empty clusters' centres to the farthest rows of those with the most scatter. Return whether any moved."""
     cdef Source* source = run.source
     cdef void* arena = NULL
     cdef int64_t c, empty = 0, filled = 0, k = source.k, d = source.d
@@ -119,7 +120,7 @@ cdef bint refill(Run* run) noexcept nogil:
         source.farthest(source, rows, distances)
     if not failed(source.team):
         for c in range(k):
-            run.order[c] = keyed(-distances[c], c)
+            run.order[c] = keyed(-max(source.summary.scatter[c], DBL_MIN) if distances[c] > 0 else 0, c)
         sort_keyed(run.order, k)
         for c in range(k):
             if source.summary.weights[c] == 0 and run.order[filled].key < 0:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ._checks import check_same_columns, column_names
+from ._checks import are_text, check_same_columns, column_names
 from ._types import Labels
 
 
@@ -81,10 +81,10 @@ class Clusterer:
     def _remember_columns(self, names: np.ndarray | None, width: int) -> None:
         """Call once a fit has succeeded, with `column_names(X)`."""
         self.n_features_in_ = width
+        vars(self).pop("feature_names_in_", None)
+        vars(self).pop("_column_keys", None)
         if names is not None:
-            self.feature_names_in_ = names
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+            setattr(self, "feature_names_in_" if are_text(names) else "_column_keys", names)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "cluster_centers_"):
@@ -94,6 +94,10 @@ class Clusterer:
     def _check_names(self, X: Any) -> None:
         self._check_fitted()
         names, fitted = column_names(X), getattr(self, "feature_names_in_", None)
+        if names is not None and not are_text(names):  # numbers name nothing, but show when columns have moved
+            if set(names) == set(keys := getattr(self, "_column_keys", names)):
+                check_same_columns(keys, names)
+            names = None
         if names is not None and fitted is not None:
             check_same_columns(fitted, names)
         elif names is not None:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._blocks import blocks
 from ._centers import distances, nearest
-from ._checks import check_finite, check_matrix, column_names, unit_rows
+from ._checks import are_text, check_finite, check_matrix, column_names, unit_rows
 from ._scaling import Scaling
 from ._types import Doubles, Floats, Labels
 
@@ -77,7 +77,7 @@ class TableModel:
     def locate(self, X: ArrayLike) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
         """Each row's cluster, its scaled distance to the nearest centre, and whether it is far from every cluster."""
         table: Any = X
-        if self.columns and (names := column_names(X)) is not None:
+        if self.columns and (names := column_names(X)) is not None and are_text(names):
             if missing := [name for name in self.columns if name not in names]:
                 raise ValueError(f"X lacks the model's columns {missing}")
             table = table[self.columns]

@@ -13,6 +13,7 @@ cdef enum:
     ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
 
 
+cdef double DNK = knob("K_DNK", 500), DK = knob("K_DK", 5)
 cdef struct Block:
     void* arena
     Path path
@@ -29,7 +30,14 @@ cdef struct Block:
     Rows copy
 
 
-# These two are where the paths' times cross, on uniform and on clustered rows.
+# These three are where the paths' times cross, on uniform and on clustered rows.
+
+cdef bint direct_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether exact distances to every centre are quicker than coding the rows and the centres."""
+    if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
+        return True
+    return d > MOST_BOX_COLUMNS and (n * k <= DNK or (once and k * (d + 40) <= DK * d))
+
 
 cdef bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
     """Whether boxes drop enough centres to repay the sort. With each column, it takes more rows to make them small."""
@@ -85,7 +93,10 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     cdef void** arena = &block.arena
     cdef int64_t c, n = rows.n, d = rows.d
     cdef int32_t* everyone = <int32_t*>take(team, arena, 4 * (k + LANES))
-    block.frame = choose_frame(team, arena, &rows)
+    block.groups.codes_arena = NULL
+    block.path = DIRECT if direct_pays(n, d, k, out != NULL) else GROUPS
+    if block.path != DIRECT or out == NULL:
+        block.frame = choose_frame(team, arena, &rows)
     block.squares = <double*>take(team, arena, 8 * padded(k, 8) * team.threads)
     block.labels.out, block.labels.index = out, rows.index
     if out == NULL:
@@ -100,9 +111,9 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     block.judge = Judge(team, rows, k, NULL, everyone, everyone, 0)
 
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
-    if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
-        block.path = DIRECT
-    elif prune or plain_leaves_pay(n, d, k, out != NULL):
+    if block.path == DIRECT:
+        return
+    if prune or plain_leaves_pay(n, d, k, out != NULL):
         block.path = BOXES
         if prune:
             block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows)
@@ -111,9 +122,14 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
         block.boxes.judge, block.boxes.labels, block.boxes.frame = &block.judge, &block.labels, &block.frame
         open_boxes(&block.boxes, arena, prune, out == NULL and budget >= 4.0 * n * d)
     else:
-        block.path = GROUPS
         block.groups.judge, block.groups.labels = &block.judge, &block.labels
         open_groups(&block.groups, arena, &block.frame, budget if out == NULL else 0)
+
+
+cdef void close_block(Block* block) noexcept nogil:
+    cdef void* arena = block.arena  # which may hold the block itself
+    release(&block.groups.codes_arena)
+    release(&arena)
 
 
 cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
@@ -139,7 +155,7 @@ cdef void assign_block(Block* block, const double* centers, const int32_t* rank)
     elif block.path == GROUPS:
         assign_by_groups(&block.groups)
     else:
-        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), 0.1 * judge.rows.n * judge.k * judge.rows.d)
+        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), judge.rows.n * judge.k * (5 + 0.1 * judge.rows.d))
 
 
 cdef void assign_once(Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out) noexcept nogil:
@@ -148,7 +164,7 @@ cdef void assign_once(Team* team, Rows rows, const double* centers, int64_t k, d
     open_block(&block, team, rows, k, budget, out)
     if not failed(team):
         assign_block(&block, centers, block.judge.everyone)
-    release(&block.arena)
+    close_block(&block)
 
 
 cdef void step_block(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
@@ -237,6 +253,6 @@ cdef void prepare_block(Team* team, Rows rows, int64_t k, double budget, Source*
 
 
 cdef void dispose_block(Source* source) noexcept nogil:
-    cdef void* arena = (<Block*>source.state).arena if source.state != NULL else NULL
-    release(&arena)
+    if source.state != NULL:
+        close_block(<Block*>source.state)
     source.state = NULL

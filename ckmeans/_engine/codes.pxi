@@ -2,6 +2,10 @@
 #
 # Each coded point lies within `error` of the true one. A score is |x|² + |c|² - 2 x·c between two coded points. Norms
 # are stored `slack` too small, which covers all rounding, so a score never exceeds their squared distance.
+#
+# Where centres are short beside the rows, as means of noisy wide rows are, the errors of bytes are bounded several times
+# more tightly in the product alone: |x·c - coded x·c| <= error(x) length(c) + length(x) error(c). A *true score* takes
+# the true norms and subtracts twice that, so it never exceeds the squared distance between the true points.
 
 cdef float TAME_NORM = 1e28
 cdef float WILD_NORM = 5e29  # below the squared distance from a tame row to anything past WILDEST_NORM
@@ -26,22 +30,28 @@ cdef struct Codes:
     float* norm
     float* step
     float* error
-    int32_t* bias  # what makes up for BYTE_BIAS in a dot product of bytes
+    # The rest are for bytes alone.
+    float* length  # at least that of the coded point and of the true one
+    float* true_norm
+    int32_t* bias  # what makes up for BYTE_BIAS in a dot product
 
 
 cdef Coding coding_of(const Frame* frame, int64_t d, bint as_bytes) noexcept nogil:
     cdef int64_t per_word = 4 if as_bytes else 2
-    cdef float slack = <float>((parts(d, LANES) + 20) * ROUNDOFF)  # the roundings in a norm, and a few in a score
+    cdef float slack = <float>((parts(d, LANES) + 32) * ROUNDOFF)  # the roundings in a norm, and a few in a score
     return Coding(frame, d, as_bytes, parts(d, per_word), padded(d, LANES) // per_word, slack)
 
 
 cdef inline int64_t codes_size(int64_t stride, int64_t count) noexcept nogil:
-    return 4 * count * (stride + 4)
+    return 4 * count * (stride + 6)
 
 
 cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept nogil:
     cdef float* rest = <float*>memory + count * stride
-    return Codes(<int32_t*>memory, rest, rest + count, rest + 2 * count, <int32_t*>(rest + 3 * count))
+    return Codes(
+        <int32_t*>memory, rest, rest + count, rest + 2 * count, rest + 3 * count, rest + 4 * count,
+        <int32_t*>(rest + 5 * count),
+    )
 
 
 cdef inline int64_t coding_scratch(int64_t d) noexcept nogil:
@@ -109,6 +119,7 @@ cdef inline void code_vector_of_rows(
     cdef unsigned tame_lanes = f_le(norm, f_set(tame))
     cdef vf step = f_mul(f_max(across(others, True) if as_bytes else f_sqrt(norm), f_set(LEAST_LENGTH)),
                          f_set(1 / <float>127 if as_bytes else 1 / SHORT_LENGTH))
+    cdef vf true_norm = f_where(tame_lanes, norm, f_set(0))
     cdef float inverses[16]
     f_store(inverses, f_where(tame_lanes, f_div(f_set(1), step), f_set(0)))
     step = f_where(tame_lanes, step, f_set(0))
@@ -147,6 +158,9 @@ cdef inline void code_vector_of_rows(
     scatter(<int32_t*>codes.error, places, f_bits(error))
     if as_bytes:
         scatter(codes.bias, places, bias)
+        scatter(<int32_t*>codes.length, places, f_bits(f_fma(f_sqrt(true_norm), f_set(1 + coding.slack), error)))
+        true_norm = f_where(tame_lanes, f_mul(true_norm, f_set(1 - coding.slack)), norm)
+        scatter(<int32_t*>codes.true_norm, places, f_bits(true_norm))
 
 
 cdef inline void scatter(int32_t* out, const int32_t* places, vi values) noexcept nogil:
@@ -223,3 +237,6 @@ cdef void code_centers(
     f_store(book.codes.norm + slot, f_where(present, f_load(coded.norm), f_set(ABSENT_NORM)))
     f_store(book.codes.step + slot, f_mul(f_load(coded.step), f_set(-2)))
     f_store(book.codes.error + slot, f_load(coded.error))
+    if coding.as_bytes:
+        f_store(book.codes.length + slot, f_load(coded.length))
+        f_store(book.codes.true_norm + slot, f_where(present, f_load(coded.true_norm), f_set(ABSENT_NORM)))

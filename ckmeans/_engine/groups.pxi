@@ -5,7 +5,8 @@ cdef enum:
     MOST_BYTE_COLUMNS = 65536
     MOST_GROUPS = 64
     MOST_AHEAD = 1 << 18  # bytes fetched for the next batch: a quarter of a second-level cache
-    RECHECK_COST = 40  # an exact distance, in scores of shorts less scores of bytes
+    PROBED_ROWS = 32
+    RECHECK_COST = 30  # an exact distance, in scores of shorts less scores of bytes
 
 cdef int64_t GROUP_STEPS = <int64_t>knob("K_GS", 32)  # vector multiplies for one row and group: with fewer, the bookkeeping costs as much as they do
 cdef int64_t BATCH_SCORES = <int64_t>knob("K_BS", 1 << 18)  # so that a batch's scores stay in the second-level cache
@@ -14,6 +15,13 @@ cdef int64_t PAIR = <int64_t>knob("K_PAIR", 2)
 cdef int64_t BMAX = <int64_t>knob("K_BMAX", 512)
 cdef bint DBG = getenv("DBG") != NULL
 cdef float FARTHEST = 1e18  # bounds are clamped to this, so that their squares are finite
+
+
+cdef struct Tally:
+    # How a step with bytes went, from which the next learns.
+    int64_t scores
+    int64_t rechecks  # exact distances
+    int64_t votes  # doubtful rows for which true scores have the smaller error, less the others
 
 
 cdef struct Groups:
@@ -26,9 +34,14 @@ cdef struct Groups:
     int32_t tags  # the mask that numbers them
     int64_t batch  # rows that are scored together
     int64_t batches_per_task
+    bint true_scores
+    double budget  # left for `codes`
+    void* codes_arena
     bint grouped  # the centres have their slots
     bint bounded  # `bounds` hold for `previous`
-    int64_t coded_batches  # in `codes`
+    bint coded  # `codes` is filled
+    int64_t steps
+    Tally tally
     char* codes  # each batch's coded rows, or NULL to code them anew in each step
     float* bounds  # for each batch: the upper bounds, then the lower ones; or NULL
     double* previous  # the centres of the last step
@@ -37,8 +50,6 @@ cdef struct Groups:
     float* group_drift  # the largest in each group
     float* group_error  # the same for coding errors
     float relative_error  # the largest coding error of a centre, over its length
-    int64_t rechecks
-    int64_t scored
     char* scratch
     int64_t scratch_size
 
@@ -66,6 +77,7 @@ cdef struct Batch:
     float* spare
     void* spare_codes
     float* spare_bounds
+    Tally tally
 
 
 cdef inline void* carve(char** cursor, int64_t size) noexcept nogil:
@@ -93,12 +105,23 @@ cdef int64_t lay_out_batch(const Groups* groups, char* memory, Batch* batch) noe
     batch.candidates = <int32_t*>carve(&cursor, 4 * (slots + LANES))
     batch.squares = <double*>carve(&cursor, 8 * slots)
     batch.scores = <float*>carve(&cursor, 4 * slots * rows)
+    batch.tally = Tally(0, 0, 0)
     return cursor - memory
 
 
 cdef inline bint bytes_pay(int64_t d, int64_t k) noexcept nogil:
     """Whether the quicker products make up for coding the rows and for more exact rechecks."""
     return HAS_BYTES and LEAST_BYTE_COLUMNS <= d <= MOST_BYTE_COLUMNS and k >= 48
+
+
+cdef void set_coding(Groups* groups, const Frame* frame, bint as_bytes) noexcept nogil:
+    """Keep the coded rows from step to step, if the budget allows."""
+    groups.coding = coding_of(frame, groups.judge.rows.d, as_bytes)
+    groups.bounded, groups.coded, groups.codes, groups.true_scores = False, False, NULL, False
+    cdef int64_t size = parts(groups.judge.rows.n, groups.batch) * codes_size(groups.coding.stride, groups.batch)
+    release(&groups.codes_arena)
+    if groups.judge.rows.n * codes_size(groups.coding.stride, 1) <= groups.budget:
+        groups.codes = <char*>take(groups.judge.team, &groups.codes_arena, size)
 
 
 cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double budget) noexcept nogil:
@@ -120,13 +143,12 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     groups.count, groups.tags = parts(k, groups.size), tag_mask(groups.size)
     groups.batch = max(<int64_t>LEAF, min(BMAX, BATCH_SCORES // (max(k, d) if keep_codes else k + 4 * d) // LEAF * LEAF, padded(n, LEAF)))
     groups.batches_per_task = max(1, min(n // (64 * groups.batch), 4096 // groups.batch))
-    groups.grouped = groups.bounded = False
-    groups.coded_batches = 0
+    groups.grouped, groups.steps, groups.tally = False, 0, Tally(0, 0, 0)
+    groups.budget = budget - 4.0 * n * (groups.count + 1)
+    set_coding(groups, frame, groups.coding.as_bytes)
 
     cdef int64_t batches = parts(n, groups.batch), slots = groups.count * groups.size
-    groups.codes, groups.bounds, groups.previous = NULL, NULL, NULL
-    if keep_codes:
-        groups.codes = <char*>take(team, arena, batches * codes_size(groups.coding.stride, groups.batch))
+    groups.bounds, groups.previous = NULL, NULL
     if keep_bounds:
         groups.bounds = <float*>take(team, arena, 4 * batches * groups.batch * (groups.count + 1))
         groups.previous = <double*>take(team, arena, 8 * k * d)
@@ -254,7 +276,7 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
         active += count_bits(batch.active[i])
     if start == rows.n or 8 * active < batch.rows:
         return Stream(NULL, NULL, 0)
-    if start < groups.coded_batches * groups.batch:
+    if groups.coded:
         size = codes_size(groups.coding.stride, groups.batch)
         at = groups.codes + start // groups.batch * size
     elif rows.index == NULL:
@@ -268,20 +290,23 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
     return Stream(at, at + min(size, <int64_t>MOST_AHEAD), size // (turns + 1) + 1)
 
 
-cdef int64_t score_groups(const Groups* groups, Batch* batch) noexcept nogil:
-    """Score each group for the rows that want it. Return the number of scores."""
-    cdef int64_t g, v, at, count, listed, total = 0, rows = groups.batch
+cdef void score_groups(const Groups* groups, Batch* batch) noexcept nogil:
+    """Score each group for the rows that want it."""
+    cdef int64_t g, v, at, count, listed, rows = groups.batch
     cdef const uint32_t* wanted
     cdef Stream ahead = next_batch(groups, batch)
     cdef Scoring job
     job.ahead = &ahead
     job.coding, job.rows, job.centers, job.tags = groups.coding, batch.codes, groups.book.codes, groups.tags
+    job.true_scores = groups.true_scores
+    if groups.true_scores:
+        job.rows.norm, job.centers.norm = job.rows.true_norm, job.centers.true_norm
     for g in range(groups.count):
         wanted = batch.wanted + g * (rows // LANES)
         count = list_rows(wanted, batch.rows, batch.places)
         job.start, job.stop = g * groups.size, group_stop(groups, g)
         job.scores = batch.scores + g * rows * groups.size
-        total += count * (job.stop - job.start)
+        batch.tally.scores += count * (job.stop - job.start)
         score_rows(job, batch.places, count, batch.listed_first, batch.listed_second)
         listed = 0
         for v in range(parts(batch.rows, LANES)):  # from the order of the list back to that of the rows
@@ -290,13 +315,14 @@ cdef int64_t score_groups(const Groups* groups, Batch* batch) noexcept nogil:
             i_store(batch.second + at, i_load_masked(batch.listed_second + listed, wanted[v], i_set(INT32_MAX)))
             batch.line[g * (rows // LANES) + v] = <int32_t>listed
             listed += count_bits(wanted[v])
-    return total
 
 
 cdef inline vf at_least(const Groups* groups, int64_t g, vf score, vf row_length, vf row_error) noexcept nogil:
     """A lower bound on the true distance to any centre of a group, from their least score."""
     cdef float share = 1 - 4 * ROUNDOFF * (groups.tags + 5)
     cdef vf coded = f_sqrt(f_max(f_fma(score, f_set(share), f_set(-UNDERFLOW_SLACK)), f_set(0)))
+    if groups.true_scores:
+        return coded
     # A centre is no longer than the row and their distance together, so a far-off centre's error need not count.
     cdef vf error = f_fma(f_add(row_length, coded), f_set(groups.relative_error), f_set(LEAST_LENGTH))
     return f_sub(coded, f_add(row_error, f_min(error, f_set(groups.group_error[g]))))
@@ -321,10 +347,15 @@ cdef inline unsigned choose(const Groups* groups, Batch* batch, int64_t v) noexc
     cdef vf norm = f_where(active, f_load(batch.codes.norm + at), f_set(0))
     cdef vf error = f_where(active, f_load(batch.codes.error + at), f_set(0))
     cdef vf length = f_mul(f_sqrt(norm), f_set(1 + 2 * slack))
-    cdef vf upper = f_fma(norm, f_set(8 * slack), f_add(f_max(f_of_bits(best), f_set(0)), f_set(UNDERFLOW_SLACK)))
+    cdef vf upper = f_fma(norm, f_set(9 * slack), f_add(f_max(f_of_bits(best), f_set(0)), f_set(UNDERFLOW_SLACK)))
+    cdef vf center_error = f_lookup(groups.book.codes.error, k, slot), margin
+    if groups.true_scores:
+        margin = f_mul(center_error, f_where(active, f_load(batch.codes.length + at), f_set(0)))
+        upper = f_fma(f_fma(error, f_lookup(groups.book.codes.length, k, slot), margin), f_set(4), upper)
+        error = center_error = f_set(0)
     cdef unsigned wild = f_le(f_set(TAME_SCORE), upper), doubtful = wild
     upper = f_sqrt(f_mul(upper, f_set(1 + 8 * slack + 4 * ROUNDOFF * (groups.tags + 5))))
-    upper = f_add(upper, f_add(error, f_lookup(groups.book.codes.error, k, slot)))
+    upper = f_add(upper, f_add(error, center_error))
     upper = f_where(wild, f_set(FARTHEST), upper)
 
     cdef vf lower
@@ -346,18 +377,25 @@ cdef inline unsigned choose(const Groups* groups, Batch* batch, int64_t v) noexc
     return doubtful & active
 
 
-cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
-    """Settle a doubtful row among the centres that its scores leave, and tighten its bounds. Return how many."""
+cdef inline int vote(const Groups* groups, const Batch* batch, int64_t row, int64_t slot, float distance) noexcept nogil:
+    cdef float row_error = batch.codes.error[row], center_error = groups.book.codes.error[slot]
+    cdef float in_product = row_error * groups.book.codes.length[slot] + batch.codes.length[row] * center_error
+    return 1 if in_product < distance * (row_error + center_error) else -1
+
+
+cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
+    """Settle a doubtful row among the centres that its scores leave, and tighten its bounds."""
     cdef Judge* judge = groups.judge
     cdef int64_t g, i, best, start, stop, line, count = 0, rows = groups.batch
     cdef float* lower = batch.lower + (row - row % LANES) * groups.count + row % LANES
-    cdef float upper = batch.upper[row], error = batch.codes.error[row], rest
+    cdef float upper = batch.upper[row], error = 0 if groups.true_scores else batch.codes.error[row], rest
+    cdef const float* errors = NULL if groups.true_scores else groups.book.codes.error
     cdef double unit
     if upper >= FARTHEST:
         batch.fresh[row] = <int32_t>settle(judge, batch.start + row, judge.everyone, judge.k, batch.squares, &unit)
         for g in range(groups.count):
             lower[g * LANES] = 0
-        return 0
+        return
 
     cdef vf length = f_set(sqrtf(batch.codes.norm[row]) * (1 + 2 * groups.coding.slack))
     cdef float bound[16]
@@ -369,18 +407,22 @@ cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
         start, stop, i = g * groups.size, group_stop(groups, g), g * (rows // LANES) + row // LANES
         line = batch.line[i] + count_bits(batch.wanted[i] & ((1u << row % LANES) - 1))
         count += slots_within(
-            batch.scores + start * rows + line * (stop - start), groups.book.codes.error, start, stop, upper + error,
+            batch.scores + start * rows + line * (stop - start), errors, start, stop, upper + error,
             candidates + count, &rest,
         )
         if groups.bounds != NULL:
             f_store(bound, at_least(groups, g, f_set(rest), length, f_set(error)))
             lower[g * LANES] = bound[0]
+    cdef int64_t leader = candidates[0]
     for i in range(count):
         candidates[i] = groups.book.center[candidates[i]]
     best = settle(judge, batch.start + row, candidates, count, batch.squares, &unit)
     batch.fresh[row] = candidates[best]
+    batch.tally.rechecks += count
+    if groups.coding.as_bytes:
+        batch.tally.votes += vote(groups, batch, row, leader, upper)
     if groups.bounds == NULL:
-        return count
+        return
 
     cdef float distance
     unit *= groups.coding.frame.scale
@@ -391,14 +433,14 @@ cdef int64_t recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
         else:
             g = groups.group[candidates[i]]
             lower[g * LANES] = min(lower[g * LANES], distance * (1 - 4 * ROUNDOFF) - <float>1e-15)
-    return count
 
 
-cdef void label_batch(Groups* groups, Batch* batch, int64_t number, int64_t* scored, int64_t* rechecks) noexcept nogil:
+cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most_rows) noexcept nogil:
+    """Fill `batch.fresh`, or return False if the bounds show that no label changes."""
     cdef const Rows* rows = &groups.judge.rows
     cdef int64_t i, count, size = groups.batch
     batch.start = number * size
-    batch.rows = min(size, rows.n - batch.start)
+    batch.rows = min(most_rows, rows.n - batch.start)
     batch.upper = batch.spare_bounds if groups.bounds == NULL else groups.bounds + batch.start * (groups.count + 1)
     batch.lower = batch.upper + size
     if not groups.bounded:
@@ -406,17 +448,16 @@ cdef void label_batch(Groups* groups, Batch* batch, int64_t number, int64_t* sco
     elif move_bounds(groups, batch):
         memcpy(batch.fresh, groups.labels.now + batch.start, 4 * padded(batch.rows, LEAF))
     else:
-        memset(groups.labels.moved + batch.start // LEAF, 0, 8 * parts(batch.rows, LEAF))
-        return
+        return False
 
     cdef void* memory = batch.spare_codes
     if groups.codes != NULL:
         memory = groups.codes + number * codes_size(groups.coding.stride, size)
     batch.codes = codes_in(memory, groups.coding.stride, size)
-    if number >= groups.coded_batches:
+    if not groups.coded:
         count = list_rows(batch.active, batch.rows, batch.places)
         code_rows(groups.coding, rows[0], batch.start, batch.places, count, batch.codes, batch.spare, TAME_NORM)
-    scored[0] += score_groups(groups, batch)
+    score_groups(groups, batch)
     for i in range(parts(batch.rows, LANES)):
         if batch.active[i]:
             batch.active[i] = choose(groups, batch, i)
@@ -425,39 +466,61 @@ cdef void label_batch(Groups* groups, Batch* batch, int64_t number, int64_t* sco
         if i < count:
             fetch_row(rows, batch.start + batch.places[i])
         if i >= 4:
-            rechecks[0] += recheck(groups, batch, batch.places[i - 4])
-    for i from 0 <= i < batch.rows by LEAF:
-        commit(groups.labels, rows, batch.start + i, batch.fresh + i)
+            recheck(groups, batch, batch.places[i - 4])
+    return True
 
 
 cdef void group_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Groups* groups = <Groups*>job
     cdef Batch batch
-    cdef int64_t number, scored = 0, rechecks = 0, first = task * groups.batches_per_task
+    cdef int64_t i, number, first = task * groups.batches_per_task
     lay_out_batch(groups, groups.scratch + worker * groups.scratch_size, &batch)
     for number in range(first, min(first + groups.batches_per_task, parts(groups.judge.rows.n, groups.batch))):
-        label_batch(groups, &batch, number, &scored, &rechecks)
-    if True:  # DBG
-        os_add(&groups.scored, scored)
-        os_add(&groups.rechecks, rechecks)
+        if label_batch(groups, &batch, number, groups.batch):
+            for i from 0 <= i < batch.rows by LEAF:
+                commit(groups.labels, &groups.judge.rows, batch.start + i, batch.fresh + i)
+        else:
+            memset(groups.labels.moved + batch.start // LEAF, 0, 8 * parts(batch.rows, LEAF))
+    if groups.coding.as_bytes or DBG:
+        os_add(&groups.tally.scores, batch.tally.scores)
+        os_add(&groups.tally.rechecks, batch.tally.rechecks)
+        os_add(&groups.tally.votes, batch.tally.votes)
+
+
+cdef void learn(Groups* groups, Tally tally, int64_t rows, bint may_give_up) noexcept nogil:
+    """Pick the better kind of score. Give up bytes if rechecks cost more than shorts would, as with tiny clusters."""
+    if not groups.coding.as_bytes:
+        return
+    if tally.votes and groups.true_scores != (tally.votes > 0):
+        groups.true_scores = not groups.true_scores
+    elif may_give_up and tally.rechecks * RECHECK_COST > (tally.scores + rows * groups.judge.k) // 2:
+        set_coding(groups, groups.coding.frame, False)
+
+
+cdef void probe(Groups* groups) noexcept nogil:
+    """Learn from a few rows before the first step, which may be the only one."""
+    cdef Batch batch
+    for _ in range(2):
+        if groups.coding.as_bytes and not failed(groups.judge.team):
+            lay_out_batch(groups, groups.scratch, &batch)
+            label_batch(groups, &batch, 0, PROBED_ROWS)
+            learn(groups, batch.tally, PROBED_ROWS, groups.bounds == NULL)
+    if not groups.coding.as_bytes:
+        follow_centers(groups)
 
 
 cdef void assign_by_groups(Groups* groups) noexcept nogil:
     cdef Judge* judge = groups.judge
-    cdef int64_t n = judge.rows.n, batches = parts(n, groups.batch)
+    cdef int64_t n = judge.rows.n
     follow_centers(groups)
-    groups.scored = groups.rechecks = 0
+    if groups.steps == 0 and groups.coding.as_bytes and n >= 64 * PROBED_ROWS:
+        probe(groups)
+    groups.tally = Tally(0, 0, 0)
     run(
-        judge.team, group_task, groups, parts(batches, groups.batches_per_task),
+        judge.team, group_task, groups, parts(parts(n, groups.batch), groups.batches_per_task),
         n * (3 + 0.15 * (groups.coding.depth + 8) * parts(judge.k, LANES)),
     )
-    if DBG: printf("[%.2f r%.2f]", groups.scored / <double>(n * judge.k), groups.rechecks / <double>n)  # DBG
-    cdef bint coarse = groups.bounded and groups.rechecks * RECHECK_COST > groups.scored + n * judge.k
-    groups.bounded = groups.bounds != NULL
-    groups.coded_batches = batches if groups.codes != NULL else 0
-    if groups.coding.as_bytes and coarse:
-        # Bytes are too coarse for these rows: their clusters are tiny beside the distances between them.
-        groups.coding = coding_of(groups.coding.frame, judge.rows.d, False)
-        groups.codes = NULL
-        groups.coded_batches = 0
-        groups.bounded = False
+    if DBG: printf("[%.2f r%.2f %d%d]", groups.tally.scores / <double>(n * judge.k), groups.tally.rechecks / <double>n, groups.coding.as_bytes, groups.true_scores)  # DBG
+    groups.steps += 1
+    groups.bounded, groups.coded = groups.bounds != NULL, groups.codes != NULL
+    learn(groups, groups.tally, n, groups.steps > 2)  # the first centres are mere rows, and leave more in doubt

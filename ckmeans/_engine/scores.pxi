@@ -26,6 +26,7 @@ cdef struct Scoring:
     int64_t start
     int64_t stop
     int32_t tags  # the tag mask
+    bint true_scores  # then each `norm` must be the `true_norm`
     float* scores  # out: for each listed row in turn, stop - start of them
 
 
@@ -49,8 +50,11 @@ cdef struct Slab:
     # What a tile needs to know about its one or two vectors of centres, once it has their dot products.
     vf steps[2]
     vf norms[2]
+    vf lengths[2]  # this and the next are times -2 for true scores, else 0
+    vf errors[2]
     vi tags[2]
     vi keep
+    bint as_bytes
     bint two
     bint opens  # it is the first of its run
 
@@ -85,10 +89,22 @@ cdef inline void multiply_quad(Quad* quad, int64_t j, const Pair* column, bint t
     multiply_row(&quad.d, j, column, two, as_bytes)
 
 
-cdef inline vi finish_vector(const Scoring* job, const Slab* slab, int v, vi dots, int64_t place, float* out) noexcept nogil:
-    cdef vf score = f_fma(
-        f_mul(f_of_ints(dots), slab.steps[v]), f_set(job.rows.step[place]), f_add(slab.norms[v], f_set(job.rows.norm[place]))
-    )
+cdef inline void load_slab(Slab* slab, int v, const Scoring* job, int64_t slot, bint as_bytes) noexcept nogil:
+    slab.steps[v], slab.norms[v] = f_load(job.centers.step + slot), f_load(job.centers.norm + slot)
+    slab.tags[v] = i_add(lane_numbers(), i_set(<int32_t>(slot - job.start)))
+    cdef vf factor = f_set(-2 * job.true_scores)
+    slab.lengths[v] = f_mul(f_load(job.centers.length + slot), factor) if as_bytes else f_set(0)
+    slab.errors[v] = f_mul(f_load(job.centers.error + slot), factor) if as_bytes else f_set(0)
+
+
+cdef inline vi finish_vector(
+    const Scoring* job, const Slab* slab, int v, vi dots, int64_t place, float* out
+) noexcept nogil:
+    cdef vf score = f_add(slab.norms[v], f_set(job.rows.norm[place]))
+    if slab.as_bytes:
+        score = f_fma(slab.lengths[v], f_set(job.rows.error[place]), score)
+        score = f_fma(slab.errors[v], f_set(job.rows.length[place]), score)
+    score = f_fma(f_mul(f_of_ints(dots), slab.steps[v]), f_set(job.rows.step[place]), score)
     f_store(out + v * LANES, score)
     return tagged(score, slab.keep, slab.tags[v])
 
@@ -135,11 +151,9 @@ cdef inline void score_tile(
         j += 1
         if j == depth:
             break
-    slab.steps[0], slab.steps[1] = f_load(job.centers.step + slot), f_load(job.centers.step + slot + two * LANES)
-    slab.norms[0], slab.norms[1] = f_load(job.centers.norm + slot), f_load(job.centers.norm + slot + two * LANES)
-    slab.tags[0] = i_add(lane_numbers(), i_set(<int32_t>offset))
-    slab.tags[1] = i_add(slab.tags[0], i_set(LANES))
-    slab.keep, slab.two, slab.opens = i_set(~job.tags), two, opens
+    slab.keep, slab.two, slab.opens, slab.as_bytes = i_set(~job.tags), two, opens, as_bytes
+    load_slab(&slab, 0, job, slot, as_bytes)
+    load_slab(&slab, 1, job, slot + two * LANES, as_bytes)
     finish_quad(&upper, job, &slab, places, out + offset, first, second)
     if TILE_ROWS == 8:
         finish_quad(&lower, job, &slab, places + 4, out + offset + 4 * (job.stop - job.start), first + 4, second + 4)
@@ -212,7 +226,7 @@ cdef inline int64_t slots_within(
     cdef int64_t slot, count = 0
     for slot from start <= slot < stop by LANES:
         score = f_load(scores + slot - start)
-        bar = f_add(f_set(reach), f_load(errors + slot))
+        bar = f_set(reach) if errors == NULL else f_add(f_set(reach), f_load(errors + slot))
         near = f_le(score, f_fma(f_mul(bar, bar), f_set(1 + 16 * ROUNDOFF), f_set(UNDERFLOW_SLACK)))
         count += i_store_masked(out + count, near, i_add(lane_numbers(), i_set(<int32_t>slot)))
         least = f_min(least, f_where(near, least, score))

@@ -185,7 +185,11 @@ OP vi i_permute(vi a, vi i) { return _mm256_permutevar8x32_epi32(a, i); }
 #define PICK(a, b, how) _mm256_permute4x64_epi64(f_bits(_mm256_shuffle_ps(f_of_bits(a), f_of_bits(b), how)), 0xd8)
 OP vi i_evens(vi a, vi b) { return PICK(a, b, 0x88); }
 OP vi i_odds(vi a, vi b) { return PICK(a, b, 0xdd); }
+#if defined(__GNUC__) && !defined(__clang__) /* as above */
+OP vi i_dot_shorts(vi sum, vi a, vi b) { __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16(a, b))); return sum; }
+#else
 OP vi i_dot_shorts(vi sum, vi a, vi b) { return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b)); }
+#endif
 OP vd d_of(__m256d lo, __m256d hi) { vd r; r.lo = lo; r.hi = hi; return r; }
 OP vd d_of_floats(vf a) {
     return d_of(_mm256_cvtps_pd(_mm256_castps256_ps128(a)), _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1)));
