@@ -13,7 +13,6 @@ cdef enum:
     ROWS_PER_TASK = 1 << 14  # for passes that do little with each row
 
 
-cdef double DNK = knob("K_DNK", 500), DK = knob("K_DK", 5)
 cdef struct Block:
     void* arena
     Path path
@@ -36,7 +35,7 @@ cdef bint direct_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil
     """Whether exact distances to every centre are quicker than coding the rows and the centres."""
     if n < LEAST_FILTERED_ROWS or d > MOST_FILTERED_COLUMNS:
         return True
-    return d > MOST_BOX_COLUMNS and (n * k <= DNK or (once and k * (d + 40) <= DK * d))
+    return once and d > MOST_BOX_COLUMNS and k * (d + 100) <= 8 * d
 
 
 cdef bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
@@ -155,7 +154,7 @@ cdef void assign_block(Block* block, const double* centers, const int32_t* rank)
     elif block.path == GROUPS:
         assign_by_groups(&block.groups)
     else:
-        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), judge.rows.n * judge.k * (5 + 0.1 * judge.rows.d))
+        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), judge.rows.n * judge.k * (5 + 0.06 * judge.rows.d))
 
 
 cdef void assign_once(Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out) noexcept nogil:

@@ -87,13 +87,21 @@ cdef struct Judge:
 cdef inline int64_t closest(
     Judge* judge, const void* row, const int32_t* candidates, int64_t count, double* squares, double shrink, double grow
 ) noexcept nogil:
-    cdef int64_t i, best = 0, d = judge.rows.d
+    cdef int64_t i, equals = 0, best = 0, d = judge.rows.d
     cdef double square, least = INFINITY
     for i in range(count):
         square = squared_to(row, judge.rows.single, judge.centers + candidates[i] * d, d, shrink, grow)
         squares[i] = square
-        best = i if square < least else best
         least = square if square < least else least
+    for i in range(count):  # without branches, which would be mispredicted
+        equals += squares[i] == least
+        best = max(best, i * (squares[i] == least))
+    if equals > 1:
+        if not os_read(&judge.tied):
+            os_swap(&judge.tied, 1)
+        for i in range(count):
+            if squares[i] == least and judge.rank[candidates[i]] < judge.rank[candidates[best]]:
+                best = i
     return best
 
 
@@ -102,19 +110,13 @@ cdef int64_t settle(
 ) noexcept nogil:
     """Return the place in `candidates` of the nearest to a row. Their distances are sqrt(squares) * unit."""
     cdef const void* row = row_at(&judge.rows, position)
-    cdef int64_t i, best = closest(judge, row, candidates, count, squares, 1, 1)
+    cdef int64_t best = closest(judge, row, candidates, count, squares, 1, 1)
     unit[0] = 1
     if not LEAST_SQUARE <= squares[best] <= MOST_SQUARE:
         unit[0] = 1 / RESCALE if squares[best] < LEAST_SQUARE else RESCALE
         best = closest(judge, row, candidates, count, squares, min(1.0, 1 / unit[0]), max(1.0, 1 / unit[0]))
         if not isfinite(squares[best]):
             fail(judge.team, NOT_FINITE)
-    for i in range(best + 1, count):
-        if squares[i] == squares[best]:
-            if not os_read(&judge.tied):
-                os_swap(&judge.tied, 1)
-            if judge.rank[candidates[i]] < judge.rank[candidates[best]]:
-                best = i
     return best
 
 

@@ -2,18 +2,19 @@
 # each group of centres (Ding et al. 2015; with one group, Hamerly 2010). Only groups whose bound is crossed are scored.
 
 cdef enum:
-    MOST_BYTE_COLUMNS = 65536
-    MOST_GROUPS = 64
-    MOST_AHEAD = 1 << 18  # bytes fetched for the next batch: a quarter of a second-level cache
+    LEAST_BYTE_COLUMNS = 48  # below either of these, the rechecks that bytes need cost more than they save
+    LEAST_BYTE_CLUSTERS = 48
+    MOST_BYTE_COLUMNS = 65536  # so that sums of bytes are exact in float32
+    MOST_GROUPS = 64  # a bit for each in `suspects`
+    GROUP_STEPS = 32  # vector multiplies for a row and a group; with fewer, bookkeeping costs more than they do
+    UNBOUNDED_GROUP_STEPS = 512  # without bounds, a group is what stays in the first-level cache
+    MOST_BATCH = 512
+    BATCH_WORDS = 1 << 18  # of scores or of rows, so that a batch stays in the second-level cache
+    MANY_SCORES = 512
+    MOST_AHEAD = 1 << 18  # bytes fetched for the next batch: a quarter of that cache
     PROBED_ROWS = 32
-    RECHECK_COST = 30  # an exact distance, in scores of shorts less scores of bytes
+    RECHECK_COST = 30  # of an exact distance, in scores of bytes
 
-cdef int64_t GROUP_STEPS = <int64_t>knob("K_GS", 32)  # vector multiplies for one row and group: with fewer, the bookkeeping costs as much as they do
-cdef int64_t BATCH_SCORES = <int64_t>knob("K_BS", 1 << 18)  # so that a batch's scores stay in the second-level cache
-cdef int64_t LEAST_BYTE_COLUMNS = <int64_t>knob("K_BD", 48)
-cdef int64_t PAIR = <int64_t>knob("K_PAIR", 2)
-cdef int64_t BMAX = <int64_t>knob("K_BMAX", 512)
-cdef bint DBG = getenv("DBG") != NULL
 cdef float FARTHEST = 1e18  # bounds are clamped to this, so that their squares are finite
 
 
@@ -104,14 +105,14 @@ cdef int64_t lay_out_batch(const Groups* groups, char* memory, Batch* batch) noe
     batch.fresh = <int32_t*>carve(&cursor, 4 * rows)
     batch.candidates = <int32_t*>carve(&cursor, 4 * (slots + LANES))
     batch.squares = <double*>carve(&cursor, 8 * slots)
-    batch.scores = <float*>carve(&cursor, 4 * slots * rows)
+    batch.scores = <float*>carve(&cursor, 4 * slots * (rows if keeps_scores(groups) else 1))
     batch.tally = Tally(0, 0, 0)
     return cursor - memory
 
 
 cdef inline bint bytes_pay(int64_t d, int64_t k) noexcept nogil:
     """Whether the quicker products make up for coding the rows and for more exact rechecks."""
-    return HAS_BYTES and LEAST_BYTE_COLUMNS <= d <= MOST_BYTE_COLUMNS and k >= 48
+    return HAS_BYTES and LEAST_BYTE_COLUMNS <= d <= MOST_BYTE_COLUMNS and k >= LEAST_BYTE_CLUSTERS
 
 
 cdef void set_coding(Groups* groups, const Frame* frame, bint as_bytes) noexcept nogil:
@@ -135,13 +136,13 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     cdef bint keep_codes = spare >= codes_size(groups.coding.stride, 1)
     spare -= codes_size(groups.coding.stride, 1) if keep_codes else 0
 
-    # Without bounds, groups serve only to keep their centres in the cache while rows pass by.
-    cdef int64_t vectors = parts(GROUP_STEPS if keep_bounds else 512, groups.coding.depth)
+    cdef int64_t vectors = parts(GROUP_STEPS if keep_bounds else UNBOUNDED_GROUP_STEPS, groups.coding.depth)
     cdef int64_t most = <int64_t>min(1 + spare / 4, <double>MOST_GROUPS) if keep_bounds else MOST_GROUPS
     groups.count = min(most, parts(k, vectors * LANES))
-    groups.size = min(padded(parts(k, groups.count), PAIR * LANES), padded(k, LANES))
+    groups.size = min(padded(parts(k, groups.count), 2 * LANES), padded(k, LANES))
     groups.count, groups.tags = parts(k, groups.size), tag_mask(groups.size)
-    groups.batch = max(<int64_t>LEAF, min(BMAX, BATCH_SCORES // (max(k, d) if keep_codes else k + 4 * d) // LEAF * LEAF, padded(n, LEAF)))
+    cdef int64_t words = max(k if keeps_scores(groups) else 0, d) + (0 if keep_codes else 4 * d)
+    groups.batch = max(<int64_t>LEAF, min(<int64_t>MOST_BATCH, BATCH_WORDS // words // LEAF * LEAF, padded(n, LEAF)))
     groups.batches_per_task = max(1, min(n // (64 * groups.batch), 4096 // groups.batch))
     groups.grouped, groups.steps, groups.tally = False, 0, Tally(0, 0, 0)
     groups.budget = budget - 4.0 * n * (groups.count + 1)
@@ -290,24 +291,47 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
     return Stream(at, at + min(size, <int64_t>MOST_AHEAD), size // (turns + 1) + 1)
 
 
+cdef inline bint keeps_scores(const Groups* groups) noexcept nogil:
+    """Shorts leave so few rows in doubt that it is quicker to score those again than to overflow the cache."""
+    return groups.coding.as_bytes or groups.judge.k < MANY_SCORES
+
+
+cdef inline Scoring scoring_of(const Groups* groups, const Batch* batch, int64_t g, Stream* ahead) noexcept nogil:
+    cdef Scoring job
+    job.coding, job.rows, job.centers, job.tags = groups.coding, batch.codes, groups.book.codes, groups.tags
+    job.ahead, job.true_scores = ahead, groups.true_scores
+    if groups.true_scores:
+        job.rows.norm, job.centers.norm = job.rows.true_norm, job.centers.true_norm
+    job.start, job.stop = g * groups.size, group_stop(groups, g)
+    job.scores, job.pitch = batch.scores, 0
+    if keeps_scores(groups):
+        job.scores, job.pitch = batch.scores + job.start * groups.batch, job.stop - job.start
+    return job
+
+
+cdef inline const float* scores_of(const Groups* groups, Batch* batch, int64_t row, int64_t g) noexcept nogil:
+    """A row's scores for a group that it wanted."""
+    cdef int64_t line, at = g * (groups.batch // LANES) + row // LANES, start = g * groups.size
+    if keeps_scores(groups):
+        line = batch.line[at] + count_bits(batch.wanted[at] & ((1u << row % LANES) - 1))
+        return batch.scores + start * groups.batch + line * (group_stop(groups, g) - start)
+    cdef Stream nothing = Stream(NULL, NULL, 0)
+    cdef int32_t places[16]
+    places[0] = <int32_t>row
+    score_rows(scoring_of(groups, batch, g, &nothing), places, 1, batch.listed_first, batch.listed_second)
+    return batch.scores
+
+
 cdef void score_groups(const Groups* groups, Batch* batch) noexcept nogil:
     """Score each group for the rows that want it."""
     cdef int64_t g, v, at, count, listed, rows = groups.batch
     cdef const uint32_t* wanted
     cdef Stream ahead = next_batch(groups, batch)
-    cdef Scoring job
-    job.ahead = &ahead
-    job.coding, job.rows, job.centers, job.tags = groups.coding, batch.codes, groups.book.codes, groups.tags
-    job.true_scores = groups.true_scores
-    if groups.true_scores:
-        job.rows.norm, job.centers.norm = job.rows.true_norm, job.centers.true_norm
     for g in range(groups.count):
         wanted = batch.wanted + g * (rows // LANES)
         count = list_rows(wanted, batch.rows, batch.places)
-        job.start, job.stop = g * groups.size, group_stop(groups, g)
-        job.scores = batch.scores + g * rows * groups.size
-        batch.tally.scores += count * (job.stop - job.start)
-        score_rows(job, batch.places, count, batch.listed_first, batch.listed_second)
+        batch.tally.scores += count * groups.size
+        score_rows(scoring_of(groups, batch, g, &ahead), batch.places, count, batch.listed_first, batch.listed_second)
         listed = 0
         for v in range(parts(batch.rows, LANES)):  # from the order of the list back to that of the rows
             at = (v * groups.count + g) * LANES
@@ -386,7 +410,7 @@ cdef inline int vote(const Groups* groups, const Batch* batch, int64_t row, int6
 cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     """Settle a doubtful row among the centres that its scores leave, and tighten its bounds."""
     cdef Judge* judge = groups.judge
-    cdef int64_t g, i, best, start, stop, line, count = 0, rows = groups.batch
+    cdef int64_t g, i, best, count = 0, rows = groups.batch
     cdef float* lower = batch.lower + (row - row % LANES) * groups.count + row % LANES
     cdef float upper = batch.upper[row], error = 0 if groups.true_scores else batch.codes.error[row], rest
     cdef const float* errors = NULL if groups.true_scores else groups.book.codes.error
@@ -404,10 +428,8 @@ cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     while suspects:
         g = lowest_bit(suspects)
         suspects &= suspects - 1
-        start, stop, i = g * groups.size, group_stop(groups, g), g * (rows // LANES) + row // LANES
-        line = batch.line[i] + count_bits(batch.wanted[i] & ((1u << row % LANES) - 1))
         count += slots_within(
-            batch.scores + start * rows + line * (stop - start), errors, start, stop, upper + error,
+            scores_of(groups, batch, row, g), errors, g * groups.size, group_stop(groups, g), upper + error,
             candidates + count, &rest,
         )
         if groups.bounds != NULL:
@@ -481,7 +503,7 @@ cdef void group_task(void* job, int64_t task, int worker) noexcept nogil:
                 commit(groups.labels, &groups.judge.rows, batch.start + i, batch.fresh + i)
         else:
             memset(groups.labels.moved + batch.start // LEAF, 0, 8 * parts(batch.rows, LEAF))
-    if groups.coding.as_bytes or DBG:
+    if groups.coding.as_bytes:
         os_add(&groups.tally.scores, batch.tally.scores)
         os_add(&groups.tally.rechecks, batch.tally.rechecks)
         os_add(&groups.tally.votes, batch.tally.votes)
@@ -520,7 +542,6 @@ cdef void assign_by_groups(Groups* groups) noexcept nogil:
         judge.team, group_task, groups, parts(parts(n, groups.batch), groups.batches_per_task),
         n * (3 + 0.15 * (groups.coding.depth + 8) * parts(judge.k, LANES)),
     )
-    if DBG: printf("[%.2f r%.2f %d%d]", groups.tally.scores / <double>(n * judge.k), groups.tally.rechecks / <double>n, groups.coding.as_bytes, groups.true_scores)  # DBG
     groups.steps += 1
     groups.bounded, groups.coded = groups.bounds != NULL, groups.codes != NULL
     learn(groups, groups.tally, n, groups.steps > 2)  # the first centres are mere rows, and leave more in doubt

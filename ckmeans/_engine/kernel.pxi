@@ -1,13 +1,13 @@
 # The one kernel source: its parts in the order that they build on each other, and its table of entry points.
 
 from cpython.pycapsule cimport PyCapsule_New
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, log, sqrt, sqrtf
 from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .chance cimport draw
 from .curve cimport curve_order
-from .frame cimport Frame, choose_frame
 from .order cimport Keyed, keyed, sort_keyed
 from .pool cimport NOT_FINITE, TOO_WIDE, Team, fail, failed, release, run, take
 from .seam cimport (
@@ -16,11 +16,8 @@ from .seam cimport (
 from .simd cimport *
 from .system cimport os_add, os_read, os_swap
 
-from libc.stdlib cimport atof, getenv  # DBG
-from libc.stdio cimport printf  # DBG
-cdef double knob(const char* name, double value) noexcept nogil:  # DBG
-    return atof(getenv(name)) if getenv(name) != NULL else value  # DBG
 include "exact.pxi"
+include "frame.pxi"
 include "labels.pxi"
 include "boxes.pxi"
 include "codes.pxi"

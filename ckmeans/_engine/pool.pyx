@@ -12,7 +12,7 @@ from .system cimport (
     os_ring, os_seconds, os_spawn, os_swap, os_unlock, os_wait, os_yield,
 )
 
-cdef double NANOSECONDS_PER_THREAD = 12e3  # less work than this for each thread costs more to hand over than it saves
+cdef double NANOSECONDS_PER_THREAD = 7e3  # less work than this for each thread costs more to hand over than it saves
 cdef double SPIN_SECONDS = 200e-6  # spans the serial part of an iteration; waking a sleeper takes about 50 µs
 cdef double POLL_SECONDS = 0.05  # polling takes the GIL, and Ctrl-C should act within half a second
 cdef size_t CACHE_LINE = 64

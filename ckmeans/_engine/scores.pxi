@@ -27,7 +27,8 @@ cdef struct Scoring:
     int64_t stop
     int32_t tags  # the tag mask
     bint true_scores  # then each `norm` must be the `true_norm`
-    float* scores  # out: for each listed row in turn, stop - start of them
+    float* scores  # out: stop - start of them for each listed row in turn
+    int64_t pitch  # from one row's to the next. With 0, they overwrite each other
 
 
 # A tile's rows are written out one by one: in an array, compilers keep their sums in memory.
@@ -124,11 +125,11 @@ cdef inline void finish_row(
 cdef inline void finish_quad(
     const Quad* quad, const Scoring* job, const Slab* slab, const int32_t* places, float* out, vi* first, vi* second
 ) noexcept nogil:
-    cdef int64_t width = job.stop - job.start
+    cdef int64_t pitch = job.pitch
     finish_row(job, slab, &quad.a, places[0], out, first, second)
-    finish_row(job, slab, &quad.b, places[1], out + width, first + 1, second + 1)
-    finish_row(job, slab, &quad.c, places[2], out + 2 * width, first + 2, second + 2)
-    finish_row(job, slab, &quad.d, places[3], out + 3 * width, first + 3, second + 3)
+    finish_row(job, slab, &quad.b, places[1], out + pitch, first + 1, second + 1)
+    finish_row(job, slab, &quad.c, places[2], out + 2 * pitch, first + 2, second + 2)
+    finish_row(job, slab, &quad.d, places[3], out + 3 * pitch, first + 3, second + 3)
 
 
 cdef inline void score_tile(
@@ -156,7 +157,7 @@ cdef inline void score_tile(
     load_slab(&slab, 1, job, slot + two * LANES, as_bytes)
     finish_quad(&upper, job, &slab, places, out + offset, first, second)
     if TILE_ROWS == 8:
-        finish_quad(&lower, job, &slab, places + 4, out + offset + 4 * (job.stop - job.start), first + 4, second + 4)
+        finish_quad(&lower, job, &slab, places + 4, out + offset + 4 * job.pitch, first + 4, second + 4)
 
 
 cdef inline void fold_pairs(vi* first, vi* second, int pairs) noexcept nogil:
@@ -189,7 +190,7 @@ cdef inline void score_list(
     for at from 0 <= at < count by LANES:
         fetch_some(job.ahead)
         for r from 0 <= r < min(<int64_t>LANES, count - at) by TILE_ROWS:
-            rows, out = places + at + r, job.scores + (at + r) * width
+            rows, out = places + at + r, job.scores + (at + r) * job.pitch
             if width == LANES:
                 score_tile(job, rows, job.start, out, first + r, second + r, True, False, as_bytes)
                 continue

@@ -94,7 +94,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     scoring.coding, scoring.centers, scoring.start, scoring.stop = seeding.coding, seeding.book.codes, 0, slots
     cdef Stream nothing = Stream(NULL, NULL, 0)
     scoring.ahead, scoring.true_scores, scoring.tags = &nothing, False, tag_mask(slots)
-    scoring.scores = <float*>carve(&cursor, 4 * SEED_BATCH * slots)
+    scoring.pitch, scoring.scores = slots, <float*>carve(&cursor, 4 * SEED_BATCH * slots)
     scoring.rows = codes_in(seeding.codes + batch * codes_size(seeding.coding.stride, SEED_BATCH), seeding.coding.stride, SEED_BATCH)
     cdef Claim* found = <Claim*>cursor
     for r in range(rows):
