@@ -25,7 +25,12 @@ import numpy as np
 from workloads import SHAPES, WORKLOADS, load
 
 ITERATIONS = 20
-ESTIMATORS = {"ckmeans": "ckmeans", "one-thread": "ckmeans", "sklearn": "sklearn.cluster", "intelex": "sklearnex.cluster"}
+ESTIMATORS = {
+    "ckmeans": "ckmeans",
+    "one-thread": "ckmeans",
+    "sklearn": "sklearn.cluster",
+    "intelex": "sklearnex.cluster",
+}
 PEERS = {
     "lloyd": ["sklearn", "intelex", "faiss", "superkmeans"],
     "default": ["sklearn", "intelex"],

@@ -169,14 +169,15 @@ def check_labels(labels: Any, n: int, most: int) -> tuple[np.ndarray, Labels]:
 def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> int:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise ValueError(f"{name} must be a whole number, not {value!r}")
-    if not least <= value <= most:
-        raise ValueError(f"{name} must be at {f'least {least}' if value < least else f'most {most}'}, not {value}")
-    return int(value)
+    count = int(value)
+    if not least <= count <= most:
+        raise ValueError(f"{name} must be at {f'least {least}' if count < least else f'most {most}'}, not {count}")
+    return count
 
 
 def check_amount(value: Any, name: str) -> float:
     """A finite number that is not negative."""
-    if not (type(value) is float or isinstance(value, Real)) or not 0 <= value < math.inf:
+    if not (type(value) is float or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
     return float(value)
 

@@ -112,6 +112,5 @@ class Clusterer:
 
     def _check_width(self, width: int) -> None:
         if width != self.n_features_in_:
-            raise ValueError(
-                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
-            )
+            name = type(self).__name__
+            raise ValueError(f"X has {width} features, but {name} is expecting {self.n_features_in_} features as input")

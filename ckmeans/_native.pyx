@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 
 from ._core cimport GIVEN, GREEDY, RANDOM, Options, Result, default_budget, default_options, fit_rows, fit_source
 from ._engine.dispatch cimport kernel
-from ._engine.pool cimport NO_MEMORY, NOT_FINITE, OK, STOPPED, TOO_WIDE, Team, fail, failed, new_team, release
+from ._engine.pool cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, Team, fail, failed, new_team, release
 from ._engine.seam cimport Rows, Source, Summary
 
 cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64), int32 = np.dtype(np.int32)
@@ -183,7 +183,9 @@ def fit(
     cdef Rows rows = rows_of(X, weights)
     cdef const double[:, :, ::1] given
     cdef int32_t[::1] labels
-    call.options = Options(k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL)
+    call.options = Options(
+        k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL
+    )
     if isinstance(start, str):
         call.options.start = RANDOM if start == "random" else GREEDY
     else:

@@ -54,7 +54,9 @@ def test_the_mean_of_millions_of_float32_rows_keeps_its_digits():
 
 
 @pytest.mark.parametrize("d", [2, 30])
-@pytest.mark.parametrize(("scale", "dtype"), [(1e160, float), (1e-170, float), (1e306, float), (1e20, "f4"), (1e-25, "f4")])
+@pytest.mark.parametrize(
+    ("scale", "dtype"), [(1e160, float), (1e-170, float), (1e306, float), (1e20, "f4"), (1e-25, "f4")]
+)
 def test_scale_changes_no_label(scale, dtype, d):
     X, _ = blobs(1000, d, 4, seed=1)
     model = KMeans(4).fit((X * scale).astype(dtype))
@@ -81,7 +83,10 @@ def test_a_huge_value_leaves_no_trace_in_the_cluster_that_it_left(huge):
 
 def test_a_huge_weight_leaves_no_trace_either():
     model = KMeans(2, init=column(6, 20), tol=0).fit(column(0.1, 0.2, 6, 13.1), sample_weight=[1e30, 1e30, 1e25, 1e-3])
-    np.testing.assert_allclose(model.cluster_centers_, reference.means(column(0.1, 0.2, 6, 13.1), model.labels_, 2, np.array([1e30, 1e30, 1e25, 1e-3])))
+    np.testing.assert_allclose(
+        model.cluster_centers_,
+        reference.means(column(0.1, 0.2, 6, 13.1), model.labels_, 2, np.array([1e30, 1e30, 1e25, 1e-3])),
+    )
 
 
 def test_weights_count_in_centers_inertia_and_score():

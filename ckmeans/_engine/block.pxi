@@ -146,6 +146,7 @@ cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
 
 cdef void assign_block(Block* block, const double* centers, const int32_t* rank) noexcept nogil:
     cdef Judge* judge = &block.judge
+    cdef int64_t n = judge.rows.n
     if failed(judge.team):
         return
     judge.centers, judge.rank, judge.tied = centers, rank, 0
@@ -154,10 +155,12 @@ cdef void assign_block(Block* block, const double* centers, const int32_t* rank)
     elif block.path == GROUPS:
         assign_by_groups(&block.groups)
     else:
-        run(judge.team, direct_task, block, parts(judge.rows.n, LEAF), judge.rows.n * judge.k * (5 + 0.06 * judge.rows.d))
+        run(judge.team, direct_task, block, parts(n, LEAF), n * judge.k * (5 + 0.06 * judge.rows.d))
 
 
-cdef void assign_once(Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out) noexcept nogil:
+cdef void assign_once(
+    Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
+) noexcept nogil:
     cdef Block block
     block.arena = NULL
     open_block(&block, team, rows, k, budget, out)
@@ -181,12 +184,16 @@ cdef void restart_block(Source* source) noexcept nogil:
     block.groups.grouped = block.groups.bounded = block.sums.started = False
 
 
+cdef inline int64_t farthest_span(int64_t d) noexcept nogil:
+    return max(1, ROWS_PER_TASK * 16 // (d + 15))
+
+
 cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Block* block = <Block*>job
     cdef const Rows* rows = &block.judge.rows
     cdef double* distances = block.squares + worker * padded(block.judge.k, 8)
     cdef int64_t* places = block.farthest_at + worker * block.judge.k
-    cdef int64_t i, c, span = max(1, ROWS_PER_TASK * 16 // (rows.d + 15))
+    cdef int64_t i, c, span = farthest_span(rows.d)
     cdef double distance
     for i in range(task * span, min(rows.n, (task + 1) * span)):
         if i + 8 < rows.n and rows.index != NULL:
@@ -206,7 +213,7 @@ cdef void farthest_in_block(Source* source, double* out, double* distances) noex
     cdef double distance
     block.farthest_at = <int64_t*>take(team, &arena, 8 * k * team.threads)
     memset(block.squares, 0, 8 * padded(k, 8) * team.threads)
-    run(team, farthest_task, block, parts(rows.n, max(1, ROWS_PER_TASK * 16 // (rows.d + 15))), rows.n * (4 + 0.3 * rows.d))
+    run(team, farthest_task, block, parts(rows.n, farthest_span(rows.d)), rows.n * (4 + 0.3 * rows.d))
     for c in range(0 if failed(team) else k):
         distances[c], at = 0, -1
         for worker in range(team.threads):

@@ -53,7 +53,9 @@ cdef inline int64_t box_tasks(const Boxes* boxes) noexcept nogil:
     return parts(boxes.judge.rows.n, boxes.branches_per_task * BRANCH)
 
 
-cdef inline void gather_leaf(const Rows* rows, const real* data, const Frame* frame, int64_t start, float* out) noexcept nogil:
+cdef inline void gather_leaf(
+    const Rows* rows, const real* data, const Frame* frame, int64_t start, float* out
+) noexcept nogil:
     cdef int64_t i, j, d = rows.d, count = min(<int64_t>LEAF, rows.n - start)
     cdef double origin, scale = frame.scale
     cdef const int64_t* index = rows.index
@@ -86,7 +88,9 @@ cdef void pack_leaf(const Boxes* boxes, int64_t start, float* panel) noexcept no
         f_store(panel + i, f_where(f_le(f_abs(values), f_set(TAME_COORDINATE)), values, f_set(WILD_ROW)))
 
 
-cdef inline void bound_child(float* node, int64_t child, int64_t d, const float* lows, const float* highs, int count) noexcept nogil:
+cdef inline void bound_child(
+    float* node, int64_t child, int64_t d, const float* lows, const float* highs, int count
+) noexcept nogil:
     """Set a child's box from d runs of `count` lows and highs. Later children get it too, in case there are none."""
     cdef int64_t j, i
     cdef vf low, high
@@ -176,7 +180,8 @@ cdef inline int64_t wanted_by(
 
 
 cdef inline void label_leaf(
-    Boxes* boxes, int64_t d, const float* panel, int64_t start, const int32_t* candidates, int64_t count, double* squares
+    Boxes* boxes, int64_t d, const float* panel, int64_t start, const int32_t* candidates, int64_t count,
+    double* squares,
 ) noexcept nogil:
     cdef int32_t fresh[LEAF]
     cdef vi first[4]

@@ -1,9 +1,9 @@
-# Rows and centres as the dot-product filter sees them: in the frame, as 16-bit or 8-bit multiples of a step of their own.
+# Rows and centres as the dot-product filter sees them: in the frame, as 16-bit or 8-bit multiples of their own step.
 #
 # Each coded point lies within `error` of the true one. A score is |x|² + |c|² - 2 x·c between two coded points. Norms
 # are stored `slack` too small, which covers all rounding, so a score never exceeds their squared distance.
 #
-# Where centres are short beside the rows, as means of noisy wide rows are, the errors of bytes are bounded several times
+# Where centres are short beside the rows, as means of noisy wide rows are, the errors of bytes are bounded much
 # more tightly in the product alone: |x·c - coded x·c| <= error(x) length(c) + length(x) error(c). A *true score* takes
 # the true norms and subtracts twice that, so it never exceeds the squared distance between the true points.
 
@@ -229,7 +229,8 @@ cdef void code_centers(
     cdef int32_t flip = <int32_t>(<uint32_t>BYTE_BIAS * 0x01010101u) if coding.as_bytes else 0
     for r in range(LANES):
         index[r], places[r] = book.center[slot + min(r, count - 1)], <int32_t>r
-    code_rows(coding[0], Rows(centers, False, LANES, coding.d, NULL, &index[0]), 0, places, LANES, coded, spare, WILDEST_NORM)
+    cdef Rows rows = Rows(centers, False, LANES, coding.d, NULL, &index[0])
+    code_rows(coding[0], rows, 0, places, LANES, coded, spare, WILDEST_NORM)
     for j in range(coding.depth):
         for r in range(LANES):
             out[j * LANES + r] = coded.words[r * coding.stride + j] ^ flip

@@ -19,7 +19,9 @@ cdef struct Squares:
     vd doubles
 
 
-cdef inline void distance_tile(const Distances* job, const real* panel, int64_t start, int64_t c, int vectors) noexcept nogil:
+cdef inline void distance_tile(
+    const Distances* job, const real* panel, int64_t start, int64_t c, int vectors
+) noexcept nogil:
     """Four rows from `start`, against one or two vectors of centres from c."""
     cdef const real* row[4]
     cdef real roots[16]

@@ -24,7 +24,9 @@ cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t co
         axis[j] = turned[j] / largest
 
 
-cdef void halve(const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis) noexcept nogil:
+cdef void halve(
+    const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis
+) noexcept nogil:
     cdef double* mean = axis + d
     cdef int64_t i, j, half = parts(count, size) // 2 * size
     if count <= size:

@@ -218,6 +218,11 @@ cdef void score_rows(Scoring job, int32_t* places, int64_t count, int32_t* first
         score_list(&job, places, count, firsts, seconds, False)
 
 
+cdef inline double scoring_time(const Coding* coding, int64_t centers) noexcept nogil:
+    """Roughly, in nanoseconds for a row."""
+    return 0.15 * (coding.depth + 8) * parts(centers, LANES)
+
+
 cdef inline int64_t slots_within(
     const float* scores, const float* errors, int64_t start, int64_t stop, float reach, int32_t* out, float* rest
 ) noexcept nogil:

@@ -56,7 +56,9 @@ cdef void first_seed_task(void* job, int64_t batch, int worker) noexcept nogil:
         seeding.nearest[i] = seed_square(seeding, i, seeding.candidates)
 
 
-cdef void file_claims(Seeding* seeding, Claims* claims, int64_t start, const Claim* found, int64_t count) noexcept nogil:
+cdef void file_claims(
+    Seeding* seeding, Claims* claims, int64_t start, const Claim* found, int64_t count
+) noexcept nogil:
     """Order a batch's claims by candidate, and total each one's gain."""
     cdef int32_t cursor[MOST_CANDIDATES]
     cdef int64_t i, row
@@ -95,7 +97,8 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     cdef Stream nothing = Stream(NULL, NULL, 0)
     scoring.ahead, scoring.true_scores, scoring.tags = &nothing, False, tag_mask(slots)
     scoring.pitch, scoring.scores = slots, <float*>carve(&cursor, 4 * SEED_BATCH * slots)
-    scoring.rows = codes_in(seeding.codes + batch * codes_size(seeding.coding.stride, SEED_BATCH), seeding.coding.stride, SEED_BATCH)
+    cdef int64_t stride = seeding.coding.stride
+    scoring.rows = codes_in(seeding.codes + batch * codes_size(stride, SEED_BATCH), stride, SEED_BATCH)
     cdef Claim* found = <Claim*>cursor
     for r in range(rows):
         places[r] = <int32_t>r
@@ -216,7 +219,7 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
             break
         for i from 0 <= i < seeding.count by LANES:
             code_centers(&seeding.book, &seeding.coding, seeding.candidates, seeding.count, i, <float*>seeding.scratch)
-        run(team, claim_task, &seeding, batches, n * (15 + 0.15 * (seeding.coding.depth + 8) * parts(seeding.count, LANES)))
+        run(team, claim_task, &seeding, batches, n * (15 + scoring_time(&seeding.coding, seeding.count)))
         seeding.coded = True
         wanted = 0 if failed(team) else take_best(&seeding, wanted, out + seeds * d)
         if wanted == 0:

@@ -31,7 +31,9 @@ cdef void swap(
         centers[crowded * d + j] -= step
 
 
-cdef int64_t propose_swaps(Source* source, int64_t most, double price, uint64_t* random, double* centers) noexcept nogil:
+cdef int64_t propose_swaps(
+    Source* source, int64_t most, double price, uint64_t* random, double* centers
+) noexcept nogil:
     """Write the means to `centers` with up to `most` swaps, and count them. With none, leave `centers` alone.
 
     A swap is made only if the merge costs less than `price` times the scatter of the cluster that is split.
