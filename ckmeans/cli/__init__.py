@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -19,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if argv is None:  # the process is ours and brief: looking for cycles would take a quarter of a small job's time
+        gc.disable()
+        atexit.register(gc.freeze)
     options = parse(list(sys.argv[1:] if argv is None else argv))
     try:
         with warnings.catch_warnings():
