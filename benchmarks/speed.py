@@ -154,7 +154,7 @@ def main() -> None:
     parser.add_argument("--shapes", action="store_true", help="sweep rows, columns, k and precision")
     parser.add_argument("--peers", nargs="+", help="only these")
     parser.add_argument("--patience", type=float, default=1, help="seconds to repeat each job for")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     names, peers = args.workloads or (SHAPES if args.shapes else list(WORKLOADS)), args.peers or PEERS[args.mode]
     leads = []
     for start in range(0, len(names), 4):  # a few at a time, so that all libraries meet the same machine
