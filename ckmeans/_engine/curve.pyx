@@ -1,11 +1,11 @@
 """Order rows of a few columns along Morton's Z curve, so that runs of rows lie in small boxes.
 
-An item is a 32-bit key over a 32-bit row number. Items are dealt into buckets by the key's leading bits,
-and each bucket again, only until buckets are small: the order within a few rows does not matter.
+An item is a 32-bit key over a 32-bit row number. Items are dealt into buckets of about equal size, and each
+bucket again by its keys' leading bits, only until buckets are small: the order within a few rows does not matter.
 """
 
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .pool cimport failed, release, run, take
@@ -29,6 +29,8 @@ cdef struct Sort:
     double last_cell
     int key_bits
     uint32_t spread[256]  # a byte's bits, d places apart
+    uint16_t* bucket_of  # each value of an item's bits from `shift` up
+    int shift
     uint64_t* items
     uint64_t* spare
     uint32_t* places  # for each stripe and bucket: a count, then where its next item goes
@@ -86,6 +88,20 @@ cdef inline uint64_t key_of(const Sort* sort, const Rows* rows, const void* row)
     return key << (64 - sort.key_bits)
 
 
+cdef void lay_buckets(Sort* sort) noexcept nogil:
+    """Cut the curve where the sampled rows lie, so that a crowded corner does not make one long task."""
+    cdef const Rows* rows = sort.rows
+    cdef int64_t i, cells = <int64_t>1 << (64 - sort.shift), count = min(rows.n // 32, <int64_t>BUCKETS - 1)
+    cdef uint16_t sampled, before = 0
+    memset(sort.bucket_of, 0, 2 * cells)
+    for i in range(count):
+        sort.bucket_of[key_of(sort, rows, row_at(rows, i * rows.n // count)) >> sort.shift] += 1
+    for i in range(cells):
+        sampled = sort.bucket_of[i]
+        sort.bucket_of[i] = before + sampled // 2
+        before += sampled
+
+
 cdef void key_stripe(void* job, int64_t stripe, int worker) noexcept nogil:
     cdef Sort* sort = <Sort*>job
     cdef Rows rows = sort.rows[0]
@@ -95,35 +111,29 @@ cdef void key_stripe(void* job, int64_t stripe, int worker) noexcept nogil:
     memset(counts, 0, 4 * BUCKETS)
     for i in range(stripe * STRIPE_ROWS, min(rows.n, (stripe + 1) * STRIPE_ROWS)):
         items[i] = key_of(sort, &rows, row_at(&rows, i)) | <uint64_t>i
-        counts[items[i] >> (64 - DIGIT_BITS)] += 1
+        counts[sort.bucket_of[items[i] >> sort.shift]] += 1
 
 
 cdef void deal_stripe(void* job, int64_t stripe, int worker) noexcept nogil:
     cdef Sort* sort = <Sort*>job
-    cdef int64_t start = stripe * STRIPE_ROWS
-    deal(
-        sort.spare + start, min(sort.rows.n - start, <int64_t>STRIPE_ROWS), 64 - DIGIT_BITS, BUCKETS - 1,
-        sort.places + stripe * BUCKETS, sort.items,
-    )
-
-
-cdef inline void deal(
-    const uint64_t* items, int64_t count, int shift, uint64_t mask, uint32_t* places, uint64_t* out
-) noexcept nogil:
-    cdef int64_t i
+    cdef uint32_t* places = sort.places + stripe * BUCKETS
+    cdef const uint16_t* bucket_of = sort.bucket_of
+    cdef uint64_t* items = sort.items
+    cdef const uint64_t* keyed = sort.spare
+    cdef int64_t i, bucket, shift = sort.shift
     cdef uint64_t item
     cdef uint32_t place
-    for i in range(count):
-        item = items[i]
-        place = places[(item >> shift) & mask]
-        places[(item >> shift) & mask] = place + 1
-        out[place] = item
+    for i in range(stripe * STRIPE_ROWS, min(sort.rows.n, (stripe + 1) * STRIPE_ROWS)):
+        item = keyed[i]
+        bucket = bucket_of[item >> shift]
+        place = places[bucket]
+        places[bucket], items[place] = place + 1, item
 
 
 cdef void refine(uint64_t* items, uint64_t* spare, int64_t count) noexcept nogil:
     """Order a bucket by the leading bits in which its keys differ."""
     cdef uint32_t places[BUCKETS]
-    cdef uint64_t differing = 0
+    cdef uint64_t item, differing = 0
     cdef int64_t i
     cdef int bits = 2, top = 64
     for i in range(count):
@@ -136,7 +146,7 @@ cdef void refine(uint64_t* items, uint64_t* spare, int64_t count) noexcept nogil
         bits += 1
     bits = min(bits, top - 32)
     cdef int shift = top - bits
-    cdef uint32_t buckets = 1 << bits, start = 0, size
+    cdef uint32_t buckets = 1 << bits, start = 0, size, bucket, place
     memset(places, 0, 4 * buckets)
     for i in range(count):
         places[(items[i] >> shift) & (buckets - 1)] += 1
@@ -144,7 +154,11 @@ cdef void refine(uint64_t* items, uint64_t* spare, int64_t count) noexcept nogil
         size = places[i]
         places[i] = start
         start += size
-    deal(items, count, shift, buckets - 1, places, spare)
+    for i in range(count):
+        item = items[i]
+        bucket = (item >> shift) & (buckets - 1)
+        place = places[bucket]
+        places[bucket], spare[place] = place + 1, item
     memcpy(items, spare, 8 * count)
     start = 0
     for i in range(buckets):
@@ -174,7 +188,13 @@ cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows) noexcept n
     sort.items = <uint64_t*>take(team, arena, 8 * n)
     sort.spare = <uint64_t*>take(team, &temporary, 8 * n)
     sort.places = <uint32_t*>take(team, &temporary, 4 * stripes * BUCKETS)
-    lay_grid(&sort)
+    sort.shift = 56
+    while sort.shift > 46 and n >> (64 - sort.shift) > 8:
+        sort.shift -= 1
+    sort.bucket_of = <uint16_t*>take(team, &temporary, 2 << (64 - sort.shift))
+    if not failed(team):
+        lay_grid(&sort)
+        lay_buckets(&sort)
     run(team, key_stripe, &sort, stripes, 3.0 * n)
     if not failed(team):
         for bucket in range(BUCKETS):

@@ -176,6 +176,7 @@ cdef void* take(Team* team, void** arena, size_t size) noexcept nogil:
     An arena is a pointer that starts as NULL.
     """
     cdef size_t align = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+    size = (size + align - 1) & ~(align - 1)
     cdef void** link = <void**>malloc(size + align + sizeof(void*))
     if link == NULL:
         fail(team, NO_MEMORY)

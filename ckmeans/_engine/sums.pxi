@@ -266,9 +266,7 @@ cdef void sum_and_summarise(Sums* sums, bint refreshing, int64_t rows_touched) n
     cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
     cdef double work = 0.02 * n + rows_touched * (8 + 0.4 * d)
     sums.refreshing = refreshing
-    sums.ranges = 1
-    if work > 50e3 and sums.stripes < 2 * team.threads and team.threads > 1:
-        sums.ranges = team.threads if sums.stripes % team.threads else 1
+    sums.ranges = parts(team.threads, sums.stripes) if work > 50e3 else 1  # each range reads all of the labels
     sums.ranges = min(k, max(sums.ranges, <int64_t>(work / sums.stripes / 5e7)))  # short tasks heed Ctrl-C
     run(team, sum_task, sums, sums.stripes * sums.ranges, work)
     run(team, summary_task, sums, parts(k, 16), k * (sums.stripes + 3) * (8 + 0.25 * d))
