@@ -8,10 +8,11 @@ def contacts(
 
     `widths[a, b, s]` is the least, over the edges from a to b, of the longest of the edge and its ends' `radii[:, s]`.
     `edges[a, b, s]` counts those that lead to one of a row's `ranks[s]` nearest.
-    `best[a, b]` is the row of a at the edge that gave `widths[a, b, 0]`. Rows of piece -1 are left out.
+    `best[a, b]` is the row of a at the edge that gave `widths[a, b, 0]`.
     """
     cdef int64_t i, j, s, rank, a, b, scales = ranks.shape[0]
     cdef float width
+    cdef const int64_t[::1] order = np.argsort(pieces)  # a piece's lines of the tables then stay in the cache
     tables = (
         np.full((count, count, scales), np.inf, np.float32),
         np.zeros((count, count, scales), np.float32),
@@ -20,19 +21,22 @@ def contacts(
     cdef float[:, :, ::1] widths = tables[0], edges = tables[1]
     cdef int32_t[:, ::1] best = tables[2]
     with nogil:
-        for i in range(found.shape[0]):
+        for i in order:
             a = pieces[i]
-            for rank in range(found.shape[1] if a >= 0 else 0):
+            for rank in range(found.shape[1]):
                 j = found[i, rank]
                 b = pieces[j]
-                if b == a or b < 0:
-                    continue
-                for s in range(scales):
+                for s in range(scales if b != a else 0):
+                    edges[a, b, s] += rank < ranks[s]
                     width = <float>max(reach[i, rank], radii[i, s], radii[j, s])
-                    if s == 0 and width < widths[a, b, 0]:
-                        best[a, b], best[b, a] = <int32_t>i, <int32_t>j
-                    widths[a, b, s] = widths[b, a, s] = min(width, widths[a, b, s])
-                    edges[a, b, s] = edges[b, a, s] = edges[a, b, s] + (rank < ranks[s])
+                    if width < widths[a, b, s]:
+                        widths[a, b, s] = widths[b, a, s] = width
+                        if s == 0:
+                            best[a, b], best[b, a] = <int32_t>i, <int32_t>j
+        for a in range(count):
+            for b in range(a):
+                for s in range(scales if widths[a, b, 0] < INFINITY else 0):
+                    edges[a, b, s] = edges[b, a, s] = edges[a, b, s] + edges[b, a, s]
     return tables
 
 

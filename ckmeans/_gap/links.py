@@ -5,7 +5,7 @@ import numpy as np
 from .._types import Doubles, Indices, Labels
 from .measure import centre_distances, intervals
 from .partition import Findings
-from .tables import MAX_EVIDENCE, least_between
+from .tables import MAX_EVIDENCE, between_labels
 
 LINK = np.dtype(
     [
@@ -54,14 +54,16 @@ def firmness(found: Findings, groups: Labels) -> Doubles:
     """Each group's weakest evidence against another."""
     if not groups.any():
         return np.zeros(1)
-    between = least_between(found.evidence, groups)
+    between = between_labels(np.minimum, found.evidence, groups)
     np.fill_diagonal(between, MAX_EVIDENCE)
     return between.min(axis=1)  # type: ignore[no-any-return]
 
 
 def next_choices(found: Findings, k: int) -> Indices:
     """Other numbers of groups, by how nearly their borders have evidence and the merges that they make have none."""
-    against = np.log(np.clip(found.merge_evidence[::-1], 0.1, MAX_EVIDENCE))  # [i] parts i + 1 groups into i + 2
+    against = np.log(
+        np.clip(found.evidence[tuple(found.partition.merges[::-1].T)], 0.1, MAX_EVIDENCE)
+    )  # [i] parts i + 1 groups into i + 2
     others = np.arange(1, len(against) + 2)
     doubts = np.abs(np.r_[0, np.cumsum(against)] - against[: found.k - 1].sum())  # summed over the changed borders
     order: Indices = others[np.lexsort((abs(others - k), doubts))]

@@ -30,10 +30,16 @@ cdef void keep_nearer(
     cdef int64_t i, j
     cdef double* reach
     cdef double top
+    cdef floating least[TILE_HEIGHT]
+    for i in range(width):
+        least[i] = table[i]
+    for j in range(1, height):  # in vectors, so that the many columns with nothing near are never walked
+        for i in range(width):
+            least[i] = min(least[i], table[j * width + i])
     for i in range(width):
         reach = job.reach + (first + i) * job.count
         top = reach[0]
-        for j in range(height):
+        for j in range(height if least[i] < top else 0):
             if table[j * width + i] < top and start + j != first + i:
                 replace_top(
                     reach, job.found + (first + i) * job.count, job.count, table[j * width + i], <int32_t>(start + j)

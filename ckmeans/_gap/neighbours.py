@@ -1,34 +1,41 @@
 """Each row's nearest rows, and what their distances tell about the data."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .. import _native
-from .._types import Doubles, Labels
+from .._types import Doubles, Indices, Labels
 from . import passes
 from .tables import lloyd, members
 
 RANKS = 4, 8, 16, 32, 64  # spacing is read at these neighbours: the first sees thin gaps, the last shallow valleys
 CELL_ROWS = 64  # the search's cells hold about this many rows
-SINGLE_RANGE = 1e4  # float32, at twice the speed, serves while the data spans no more than this many cells
+SINGLE_RANGE = 1e5  # of a row's values over its spacing, at which float32 still gives the spacing to 1%
 LEAST_RADIUS = 1e-15
 LEAST_DISPERSION = 0.25  # of a lattice, whose counts still vary with where a window falls
 POISSON_DISPERSION = 0.2017  # variance over squared mean of log(8th / 2nd neighbour's distance) among random rows
 
 
-class Neighbours(NamedTuple):
+@dataclass
+class Neighbours:
     """For each row, its nearest other rows."""
 
     found: Labels  # nearest first
     reach: Doubles  # the distances to them
-    radii: Doubles  # the distances at RANKS
 
-    def radius(self, rank: int) -> Doubles:
+    def radius(self, rank: int, rows: Indices | slice = slice(None)) -> Doubles:
         """The distance to the neighbour of that rank, or to the last one."""
-        return np.maximum(self.reach[:, min(rank, self.reach.shape[1]) - 1], LEAST_RADIUS)
+        return np.maximum(self.reach[rows, min(rank, self.reach.shape[1]) - 1], LEAST_RADIUS)
 
+    @cached_property
+    def radii(self) -> Doubles:
+        """The distances at RANKS."""
+        return np.column_stack([self.radius(rank) for rank in RANKS])
+
+    @cached_property
     def dispersion(self) -> float:
         """How much counts of rows vary by chance: 1 for rows drawn at random, less for evenly spaced ones."""
         count = len(self.found)
@@ -49,16 +56,11 @@ def find_neighbours(rows: Doubles, count: int, threads: int) -> Neighbours:
     centers = centers[labels[order[starts[:-1]]]]
     extents = np.maximum.reduceat(offsets, starts[:-1])
     slack = _native.distances(centers, centers, threads).astype(np.float64) - extents
-    single = abs(rows).max() < SINGLE_RANGE * np.median(extents)
-    found, reach = passes.nearest_rows(
-        rows[order].astype(np.float32 if single else np.float64, copy=False),
-        starts,
-        slack,
-        np.argsort(slack, axis=1).astype(np.int32),
-        offsets,
-        min(count, len(rows) - 1),
-        threads,
-    )
+    visits, count = np.argsort(slack, axis=1).astype(np.int32), min(count, len(rows) - 1)
+    for dtype in (np.float32, np.float64):  # the first is twice as fast, and serves unless rows lie very close
+        cast = rows[order].astype(dtype, copy=False)
+        found, reach = passes.nearest_rows(cast, starts, slack, visits, offsets, count, threads)
+        if (abs(cast).max(axis=1) <= SINGLE_RANGE * reach[:, min(count, RANKS[0]) - 1]).all():
+            break
     place = np.argsort(order)
-    bare = Neighbours(order.astype(np.int32)[found[place]], reach[place], reach)
-    return bare._replace(radii=np.column_stack([bare.radius(rank) for rank in RANKS]))
+    return Neighbours(order.astype(np.int32)[found[place]], reach[place])

@@ -47,4 +47,4 @@ def find_groups(
     against = evidence[merges[:, 0], merges[:, 1]]
     regions = np.zeros(len(centers), np.int32)
     partition = Partition(centers[:1], regions[:1], centers, regions, merges.astype(np.int32))
-    return Findings(partition, 1 + int((against > 1).sum()), against, evidence, np.zeros(cd.shape, bool), md, aver)
+    return Findings(partition, 1 + int((against > 1).sum()), evidence, np.zeros(cd.shape, bool), md, aver)

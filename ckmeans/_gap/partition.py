@@ -56,7 +56,6 @@ class Findings(NamedTuple):
 
     partition: Partition
     k: int
-    merge_evidence: Doubles  # against each of `partition.merges`
     evidence: Floats  # for a gap between each two pieces, or between the sets of pieces that they met in
     valleys: np.ndarray  # where that is the evidence of a valley
     md: Doubles

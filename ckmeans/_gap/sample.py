@@ -38,6 +38,10 @@ def draw_sample(table: Table, seed: int, threads: int) -> Sample:
     if not complete:
         missed = _missed_groups(table, rows, seed, threads)
         rows, counts = np.concatenate([rows, missed]), np.concatenate([counts, np.ones(len(missed))])
+    return _as_sample(rows, counts, limit, rng, threads)
+
+
+def _as_sample(rows: Floats, counts: Doubles, limit: int, rng: np.random.Generator, threads: int) -> Sample:
     plain = _without_units(rows)
     first, counts = _distinct(plain, counts)
     points, source = _spread_ties(plain[first], counts, limit, rng, threads)
@@ -133,12 +137,17 @@ class _Strays(NamedTuple):
         return _Strays._make(map(np.concatenate, zip(self, other, strict=True))).farthest()
 
 
-def _strays(part: Part, centers: Doubles, unit: float) -> _Strays:
+def _distances(rows: Floats, centers: Doubles, unit: float, threads: int) -> Doubles:
+    """From each row to its nearest centre."""
     with np.errstate(over="ignore"):
-        offsets = centers.take(_native.assign(part.rows, centers, part.threads), axis=0)
-        offsets -= part.rows
+        offsets = centers.take(_native.assign(rows, centers, threads), axis=0)
+        offsets -= rows
         offsets *= unit
-        distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets), dtype=np.float64)  # type: ignore[no-any-return]
+
+
+def _strays(part: Part, centers: Doubles, unit: float) -> _Strays:
+    distances = _distances(part.rows, centers, unit, part.threads)
     return _Strays(distances if part.weights is None else np.where(part.weights, distances, 0), part.rows).farthest()
 
 
@@ -148,10 +157,13 @@ def _missed_groups(table: Table, rows: Floats, seed: int, threads: int) -> Float
     sizes = np.bincount(labels)
     centers = centers[sizes >= min(LEAST_MISSED, sizes.max())]  # a few sampled rows must not hide their group
     strays = table.reduce(_strays, _Strays.join, centers, unit_of(rows))
-    found = find_neighbours(_without_units(strays.rows), LEAST_MISSED, threads).found
-    apart: np.ndarray = (
-        strays.distances > 1.1 * strays.distances.min()
-    )  # the others may have neighbours that were left behind
+    far = _as_sample(strays.rows, np.ones(len(strays.rows)), STRAYS, np.random.default_rng(seed), threads)
+    if len(far.points) <= LEAST_MISSED:
+        return rows[:0]
+    found = find_neighbours(far.points, LEAST_MISSED, threads).found
+    # Strays near the cut-off may have neighbours that were left behind; if rounded, those are a whole step away.
+    margin = strays.distances.min() * (1.1 if len(far.rows) == len(strays.rows) else 2.5)
+    apart = _distances(far.rows, centers, unit_of(rows), threads)[far.source] > margin
     while (joined := apart & ~apart[found].all(axis=1)).any():
         apart &= ~joined
-    return strays.rows.compress(apart, axis=0)
+    return far.rows.take(far.source[apart], axis=0)

@@ -7,15 +7,17 @@ import numpy as np
 from .._types import Doubles, Labels
 from . import passes
 from .neighbours import RANKS, Neighbours
-from .tables import MAX_EVIDENCE, main_spreads, members
+from .tables import MAX_EVIDENCE, compact, main_spreads, members
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
-GAP = 6.5  # the log likelihood ratio that makes a gap on a strand; in D dimensions, GAP / D² does
+GAP = 5.0  # the log likelihood ratio that makes a gap on a strand; in D dimensions, GAP / D² does
 MAX_DIMENSION = 4  # beyond it, a chance gap gets no rarer
-LEAST_SIDE = 6  # fewer rows have no spacing to speak of
-TILT = 0.3  # how much the denser side's spacing counts beside the sparser side's,
+LEAST_SIDE = 5  # fewer rows have no spacing to speak of
+MAX_EXPECTED = 4  # a contact is expected to hold at most this many times the smaller side's rows
+RETRY = 1.1  # a refused pair is tried again when it has grown by this factor
+TILT = 0.35  # how much the denser side's spacing counts beside the sparser side's,
 MAX_TILT = math.log(4)  # up to this contrast in log density
-CHANCES = 0.2  # the threshold grows by this share for each e-fold more places where chance could have left a gap
+CHANCES = 0.35  # the threshold grows by this share for each e-fold more places where chance could have left a gap
 WALL_RANKS = 2  # the first of RANKS, at which a long border is tested for missing edges,
 MAX_WALL = 2  # which may add this many times the evidence from the best contact
 CHAIN_ROWS = 32, 100  # the rows on each side that show whether a curve runs on across the gap,
@@ -36,8 +38,10 @@ class Sides:
     def __init__(self, points: Doubles, neighbours: Neighbours, pieces: Labels, resolution: float) -> None:
         count = int(pieces.max()) + 1
         self.points, self.rows = points, members(pieces, count)
-        self.threshold = GAP * neighbours.dispersion() / resolution**2
-        self.widths, self.edges, self.best = passes.contacts(pieces, count, *neighbours, np.array(RANKS))
+        self.threshold = GAP * neighbours.dispersion / resolution**2
+        self.widths, self.edges, self.best = passes.contacts(
+            pieces, count, neighbours.found, neighbours.reach, neighbours.radii, np.array(RANKS)
+        )
         self.pieces = [[piece] for piece in range(count)]
         self.sizes: list[int] = np.bincount(pieces).tolist()
         by_row = np.hstack([neighbours.radii**-2, np.log(neighbours.radii)])
@@ -68,14 +72,16 @@ class Sides:
         for scale, rank in enumerate(RANKS):
             if rank >= smaller:
                 break
-            falls = (
-                dimension_a * math.log(widths[scale] / avers_a[scale]),
-                dimension_b * math.log(widths[scale] / avers_b[scale]),
-            )
-            if min(falls) <= 0:
+            low, high = sorted(
+                (
+                    dimension_a * math.log(widths[scale] / avers_a[scale]),
+                    dimension_b * math.log(widths[scale] / avers_b[scale]),
+                )
+            )  # the falls in log density from each side to the contact
+            if low <= 0:
                 continue
-            fall = min(falls) + TILT * min(max(falls) - min(falls), MAX_TILT)  # in log density, from the sides
-            ratio = shortfall(min(smaller, rank * math.exp(min(fall, 20))), rank)
+            expected = rank * math.exp(min(low + TILT * min(high - low, MAX_TILT), 20))
+            ratio = shortfall(min(expected, MAX_EXPECTED * smaller), rank)
             if scale < WALL_RANKS:
                 ratio += min(_wall(edges, scale, smaller, dimension), MAX_WALL * ratio)
             places = (self.sizes[a] + self.sizes[b]) / (16 * rank)
@@ -122,26 +128,40 @@ def _wall(edges: list[float], scale: int, smaller: int, dimension: float) -> flo
     return shortfall(expected / per_row, edges[scale] / per_row)
 
 
-def merge_until_gaps(sides: Sides) -> Labels:
-    """Merge the pieces in order of their closest contact, except across gaps. Return each piece's side."""
+def merge_until_gaps(sides: Sides) -> tuple[Labels, Doubles]:
+    """Merge pieces in order of their closest contact, except across gaps.
+
+    Return each piece's part, and the evidence between each two parts.
+    """
     widths = sides.widths[:, :, 0]
     first, second = np.nonzero(np.triu(widths < np.inf))
     order = np.argsort(widths[first, second], kind="stable")
-    side, count = np.arange(len(widths), dtype=np.int32), len(widths)
-    refused: dict[tuple[int, int], int] = {}  # the sides' rows at the time
-    for batch in np.array_split(order, 1 + len(order) // count):
-        pairs = side[first[batch]] * count + side[second[batch]]
-        batch = batch[np.sort(np.unique(pairs, return_index=True)[1])]  # most pairs are soon the same few
-        for one, other in zip(first[batch].tolist(), second[batch].tolist(), strict=True):
+    first, second, side = first[order], second[order], np.arange(len(widths), dtype=np.int32)
+    refused: dict[tuple[int, int], tuple[int, float]] = {}  # the sides' rows at the time, and the evidence
+
+    def try_pairs(ones: np.ndarray, others: np.ndarray, growth: float) -> bool:
+        """Whether any merged. A pair that was refused is tried again once its rows exceed `growth` times as many."""
+        merged = False
+        distinct = np.sort(np.unique(side[ones] * len(side) + side[others], return_index=True)[1])
+        for one, other in zip(ones[distinct].tolist(), others[distinct].tolist(), strict=True):
             a, b = sorted((side.item(one), side.item(other)))
             rows = sides.sizes[a] + sides.sizes[b]
-            if a == b or rows < 1.1 * refused.get((a, b), 0):
+            if a == b or rows <= growth * refused.get((a, b), (0, 0))[0]:
                 continue
-            if sides.evidence(a, b) > 1:
-                refused[a, b] = rows
-                continue
-            if sides.sizes[a] < sides.sizes[b]:
-                a, b = b, a
-            side[sides.pieces[b]] = a
-            sides.merge(a, b)
-    return side
+            refused[a, b] = rows, sides.evidence(a, b)
+            if refused[a, b][1] <= 1:
+                a, b, merged = (a, b, True) if sides.sizes[a] >= sides.sizes[b] else (b, a, True)
+                side[sides.pieces[b]] = a
+                sides.merge(a, b)
+        return merged
+
+    for start in range(0, len(first), len(side)):
+        try_pairs(first[start : start + len(side)], second[start : start + len(side)], RETRY)
+    while try_pairs(first, second, 1):  # until every gap holds for the sides as they have ended
+        pass
+    names, parts = compact(side)
+    evidence = np.full((len(names), len(names)), MAX_EVIDENCE)
+    for (a, b), (_, found) in refused.items():
+        if side[a] == a and side[b] == b:
+            evidence[parts[a], parts[b]] = evidence[parts[b], parts[a]] = found
+    return parts, evidence

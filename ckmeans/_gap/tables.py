@@ -61,10 +61,10 @@ def main_spreads(offsets: Doubles) -> tuple[float, float]:
     return math.sqrt(max(first, 0) / len(offsets)), math.sqrt(max(second, 0) / len(offsets))
 
 
-def least_between(table: Floats, labels: Labels) -> Doubles:
-    """For each two labels, the least entry of a square table between an item of one and an item of the other."""
+def between_labels(how: np.ufunc, table: Floats, labels: Labels) -> Doubles:
+    """Reduce a square table over items to one over their labels, all of which are in use."""
     order, starts = np.argsort(labels, kind="stable"), np.r_[0, np.cumsum(np.bincount(labels))[:-1]]
-    return np.minimum.reduceat(np.minimum.reduceat(table[order], starts)[:, order], starts, axis=1).astype(np.float64)
+    return how.reduceat(how.reduceat(table.take(order, axis=1), starts, axis=1)[order], starts).astype(np.float64)
 
 
 def spanning_tree(costs: Floats) -> Indices:

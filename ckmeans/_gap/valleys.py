@@ -9,7 +9,7 @@ import numpy as np
 from .. import _native
 from .._types import Doubles, Indices, Labels
 from . import passes
-from .neighbours import RANKS, Neighbours
+from .neighbours import Neighbours
 from .tables import MAX_EVIDENCE, lloyd, main_spreads, members
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
@@ -21,8 +21,11 @@ MAX_TILT = 8  # up to this ratio of the flanks
 FACING = 0.25  # pieces are neighbours if this share of the rows of each face their border
 NEAR = 12  # a piece's neighbours are among this many nearest
 MERGE_SHARE = 0.2  # of the pieces, at most, between two refits
-ROUND = 0.8  # a contact must be this many times as sparse as the centres, times the root of the pieces' elongation
-MAX_ELONGATION = 4
+FIRST_PIECES = 24  # a part starts from √n pieces, or 2√n up to this many
+PARTS = 0.5  # the threshold grows by this for each e-fold more parts in which chance could leave a valley
+ROUND = 0.8  # a contact must be this many times as sparse as the centres, times the root of the pieces' elongation,
+MAX_ELONGATION = 4  # up to this
+CONTACTS = 32  # the densest edges across a border, among which its best contact is sought
 LEAST_PART = 6
 LINE = 24  # bins from one centre to the other
 WIDTHS = (8, 8), (8, 16), (4, 20), (12, 6)  # in bins, of the flanks around the centres, and of the valley
@@ -80,7 +83,8 @@ def find_borders(points: Doubles, centers: Doubles, labels: Labels, threads: int
     cheapest = costs.argmin(axis=1)
     facing = np.minimum(from_a.sum(axis=1) / sizes[a], from_b.sum(axis=1) / sizes[b])
     kept = (facing >= FACING) | (cheapest[a] == b) | (cheapest[b] == a)
-    return Borders(a[kept], b[kept], valley_ratios(from_a[kept] + from_b[kept, ::-1]), costs[a, b][kept])
+    a, b, ratios = a[kept], b[kept], valley_ratios(from_a[kept] + from_b[kept, ::-1])
+    return Borders(a, b, ratios, costs[a, b])
 
 
 class Valleys:
@@ -90,9 +94,10 @@ class Valleys:
         self.all_points, self.neighbours, self.part, self.threads = points, neighbours, part, threads
         self.points = points[part]
         rank = 16 if len(part) > 30 else 4
-        growth = np.log(neighbours.radius(rank)[part] / neighbours.radius(rank // 4)[part]).mean()
+        growth = np.log(neighbours.radius(rank, part) / neighbours.radius(rank // 4, part)).mean()
         dimension = np.clip(math.log(4) / max(growth, 1e-9), 1, MAX_DIMENSION)
-        self.threshold = VALLEY * neighbours.dispersion() / dimension / resolution**2
+        chances = PARTS * math.log(len(points) / len(part))
+        self.threshold = (VALLEY / dimension + chances) * neighbours.dispersion / resolution**2
 
     def evidence(self, borders: Borders) -> Doubles:
         """Above 1 where there is a valley."""
@@ -101,7 +106,8 @@ class Valleys:
     def split(self, seed: int) -> tuple[Labels, Doubles]:
         """The part's groups, and the evidence between each two."""
         count = len(self.points)
-        start: int | Doubles = min(int(2 * math.sqrt(count)), count // 2)
+        first = min(max(math.isqrt(count), int(min(2 * math.sqrt(count), FIRST_PIECES))), count // 2)
+        start: int | Doubles = first
         while count >= LEAST_PART:
             centers, labels = lloyd(self.points, start, 15, seed, self.threads)
             if len(centers) == 1:
@@ -111,6 +117,9 @@ class Valleys:
             failed = evidence <= 1
             if not failed.any():
                 failed = self._cuts_through_shapes(centers, labels, borders)
+            if not failed.any() and len(centers) == first < count // 4:
+                start = first = 2 * first  # there may be more groups than pieces
+                continue
             if not failed.any():
                 table = np.full((len(centers), len(centers)), MAX_EVIDENCE)
                 table[borders.a, borders.b] = table[borders.b, borders.a] = evidence
@@ -128,18 +137,29 @@ class Valleys:
             first / max(second, first / MAX_ELONGATION) if first and len(some) > 2 and len(centers[0]) > 1 else 1
             for some, (first, second) in zip(rows, spreads, strict=True)
         ]
-        everyone = np.full(len(self.all_points), -1, np.int32)
-        everyone[self.part] = labels
-        widths, _, best = passes.contacts(everyone, len(centers), *self.neighbours, np.array(RANKS))
+        ends, low, high = self._crossings(labels)
         through = np.zeros(len(borders.a), bool)
-        for border in np.flatnonzero(widths[borders.a, borders.b, 0] < np.inf):
-            a, b = borders.a[border], borders.b[border]
-            probes = np.array([(self.all_points[best[a, b]] + self.all_points[best[b, a]]) / 2, centers[a], centers[b]])
-            ranks = np.maximum(min(len(rows[a]), len(rows[b])) // np.array([8, 4]), 2)
-            reach = np.partition(_native.distances(self.points, probes, self.threads), ranks, axis=0)[ranks]
-            sparseness = np.mean(reach[:, 0] / np.maximum(np.sqrt(reach[:, 1] * reach[:, 2]), 1e-100))
+        for border, (a, b) in enumerate(zip(borders.a, borders.b, strict=True)):
+            contacts = self.all_points[ends[(low == a) & (high == b)][:CONTACTS]].mean(axis=1)
+            if not len(contacts):
+                continue
+            probes, both = np.concatenate([centers[[a, b]], contacts]), self.points[np.r_[rows[a], rows[b]]]
+            ranks = np.maximum(min(len(rows[a]), len(rows[b])) // np.array([8, 4]), 2)  # balls of a piece's own scale
+            reach = np.partition(_native.distances(probes, both, self.threads), ranks)[:, ranks]
+            sparseness = np.mean(reach[2:].min(axis=0) / np.maximum(np.sqrt(reach[0] * reach[1]), 1e-100))
             through[border] = sparseness < ROUND * math.sqrt(max(elongations[a], elongations[b]))
         return through
+
+    def _crossings(self, labels: Labels) -> tuple[Indices, Labels, Labels]:
+        """The ends of the short edges between pieces, densest first, and each edge's lower and higher piece."""
+        everyone = np.full(len(self.all_points), -1, np.int32)
+        everyone[self.part] = labels
+        found = self.neighbours.found[self.part, :8]
+        row, rank = np.nonzero(everyone[found] != labels[:, None])
+        ends = np.column_stack([self.part[row], found[row, rank]])
+        ends = ends[np.argsort(self.neighbours.radius(16, ends).max(axis=1), kind="stable")]
+        low, high = np.sort(everyone[ends], axis=1).T
+        return ends, low, high
 
 
 def _merge_cheapest(centers: Doubles, sizes: Indices, failed: Borders) -> Doubles:
