@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import _native
-from .._types import Doubles, Indices, Labels
+from .._types import Doubles, Floats, Indices, Labels
 from . import passes
 from .tables import lloyd, members
 
@@ -58,7 +58,7 @@ def find_neighbours(rows: Doubles, count: int, threads: int) -> Neighbours:
     slack = _native.distances(centers, centers, threads).astype(np.float64) - extents
     visits, count = np.argsort(slack, axis=1).astype(np.int32), min(count, len(rows) - 1)
     for dtype in (np.float32, np.float64):  # the first is twice as fast, and serves unless rows lie very close
-        cast = rows[order].astype(dtype, copy=False)
+        cast: Floats = rows[order].astype(dtype, copy=False)
         found, reach = passes.nearest_rows(cast, starts, slack, visits, offsets, count, threads)
         if (abs(cast).max(axis=1) <= SINGLE_RANGE * reach[:, min(count, RANKS[0]) - 1]).all():
             break

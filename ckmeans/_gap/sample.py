@@ -166,4 +166,4 @@ def _missed_groups(table: Table, rows: Floats, seed: int, threads: int) -> Float
     apart = _distances(far.rows, centers, unit_of(rows), threads)[far.source] > margin
     while (joined := apart & ~apart[found].all(axis=1)).any():
         apart &= ~joined
-    return far.rows.take(far.source[apart], axis=0)
+    return far.rows.take(far.source.compress(apart), axis=0)

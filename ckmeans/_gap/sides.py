@@ -15,11 +15,11 @@ MAX_DIMENSION = 4  # beyond it, a chance gap gets no rarer
 LEAST_SIDE = 5  # fewer rows have no spacing to speak of
 MAX_EXPECTED = 4  # a contact is expected to hold at most this many times the smaller side's rows
 RETRY = 1.1  # a refused pair is tried again when it has grown by this factor
-TILT = 0.35  # how much the denser side's spacing counts beside the sparser side's,
+TILT = 0.5  # how much the denser side's spacing counts beside the sparser side's,
 MAX_TILT = math.log(4)  # up to this contrast in log density
-CHANCES = 0.35  # the threshold grows by this share for each e-fold more places where chance could have left a gap
-WALL_RANKS = 2  # the first of RANKS, at which a long border is tested for missing edges,
-MAX_WALL = 2  # which may add this many times the evidence from the best contact
+TILT_ROWS = 64  # and less below this many rows, since the slope of any group has small sparse clumps
+CHANCES = 0.4  # the threshold grows by this share for each e-fold more places where chance could have left a gap
+WALL_RANKS = 2  # the first of RANKS, at which a long border is tested for missing edges, which may double the ratio
 CHAIN_ROWS = 32, 100  # the rows on each side that show whether a curve runs on across the gap,
 MAX_CHAIN = 2  # which divides the evidence by up to this
 
@@ -69,6 +69,7 @@ class Sides:
             return MAX_EVIDENCE
         (avers_a, dimension_a), (avers_b, dimension_b) = self._spacing(a), self._spacing(b)
         dimension, strongest = (dimension_a + dimension_b) / 2, 0.0
+        tilt = TILT * min(smaller / TILT_ROWS, 1)
         for scale, rank in enumerate(RANKS):
             if rank >= smaller:
                 break
@@ -80,10 +81,10 @@ class Sides:
             )  # the falls in log density from each side to the contact
             if low <= 0:
                 continue
-            expected = rank * math.exp(min(low + TILT * min(high - low, MAX_TILT), 20))
+            expected = rank * math.exp(min(low + tilt * min(high - low, MAX_TILT), 20))
             ratio = shortfall(min(expected, MAX_EXPECTED * smaller), rank)
             if scale < WALL_RANKS:
-                ratio += min(_wall(edges, scale, smaller, dimension), MAX_WALL * ratio)
+                ratio += min(_wall(edges, scale, smaller, dimension), ratio)
             places = (self.sizes[a] + self.sizes[b]) / (16 * rank)
             strongest = max(strongest, ratio / (1 + CHANCES * math.log(max(places, 1))))
         evidence = math.sqrt(strongest / self.threshold) * min(dimension, MAX_DIMENSION)

@@ -34,7 +34,7 @@ def order_merges(sides: Sides, regions: Labels, cd: Doubles, apart: Doubles) -> 
         inner += merges
     met = np.where(regions[:, None] == regions, np.maximum(met, met.T), apart[np.ix_(regions, regions)])
 
-    totals = np.bincount(regions, sizes)
+    totals = np.bincount(regions, sizes).astype(np.float64)
     mean_squares = between_labels(np.add, squares * sizes * sizes[:, None], regions) / totals / totals[:, None]
     between = mean_squares - (mean_squares.diagonal() + mean_squares.diagonal()[:, None]) / 2  # the regions' centres
     outer, joined = [], np.arange(len(apart))
@@ -61,7 +61,7 @@ def _merge(edges: Doubles, squares: Doubles, sizes: Doubles) -> Iterator[tuple[f
     def pulls(a: int | slice) -> Doubles:
         product = sizes[a, None] * sizes
         rise = np.maximum(squares[a], 1e-100) * product / (sizes[a, None] + sizes)
-        return (edges[a] + NO_EDGE) / (product * np.sqrt(rise))  # type: ignore[no-any-return]
+        return (edges[a] + NO_EDGE) / (product * np.sqrt(rise))
 
     table, alive, path = pulls(slice(None)), np.ones(len(sizes)), [0]
     np.fill_diagonal(table, 0)

@@ -26,9 +26,10 @@ PARTS = 0.5  # the threshold grows by this for each e-fold more parts in which c
 ROUND = 0.8  # a contact must be this many times as sparse as the centres, times the root of the pieces' elongation,
 MAX_ELONGATION = 4  # up to this
 CONTACTS = 32  # the densest edges across a border, among which its best contact is sought
+SMALL_PIECE = 12  # with fewer rows, k-means can make a valley of its own, so the pieces must also lie clear apart
 LEAST_PART = 6
 LINE = 24  # bins from one centre to the other
-WIDTHS = (8, 8), (8, 16), (4, 20), (12, 6)  # in bins, of the flanks around the centres, and of the valley
+WIDTHS = (8, 8), (8, 16), (4, 20), (12, 6), (12, 12)  # in bins, of the flanks around the centres, and of the valley
 SHIFTS = -3, 0, 3  # of the valley from the middle
 
 
@@ -137,8 +138,11 @@ class Valleys:
             first / max(second, first / MAX_ELONGATION) if first and len(some) > 2 and len(centers[0]) > 1 else 1
             for some, (first, second) in zip(rows, spreads, strict=True)
         ]
+        sizes = np.bincount(labels)
+        radii = np.sqrt(np.bincount(labels, ((self.points - centers[labels]) ** 2).sum(axis=1)) / sizes)
+        overlap = np.linalg.norm(centers[borders.a] - centers[borders.b], axis=1) < radii[borders.a] + radii[borders.b]
+        through = overlap & (np.minimum(sizes[borders.a], sizes[borders.b]) < SMALL_PIECE)
         ends, low, high = self._crossings(labels)
-        through = np.zeros(len(borders.a), bool)
         for border, (a, b) in enumerate(zip(borders.a, borders.b, strict=True)):
             contacts = self.all_points[ends[(low == a) & (high == b)][:CONTACTS]].mean(axis=1)
             if not len(contacts):
@@ -147,7 +151,7 @@ class Valleys:
             ranks = np.maximum(min(len(rows[a]), len(rows[b])) // np.array([8, 4]), 2)  # balls of a piece's own scale
             reach = np.partition(_native.distances(probes, both, self.threads), ranks)[:, ranks]
             sparseness = np.mean(reach[2:].min(axis=0) / np.maximum(np.sqrt(reach[0] * reach[1]), 1e-100))
-            through[border] = sparseness < ROUND * math.sqrt(max(elongations[a], elongations[b]))
+            through[border] |= sparseness < ROUND * math.sqrt(max(elongations[a], elongations[b]))
         return through
 
     def _crossings(self, labels: Labels) -> tuple[Indices, Labels, Labels]:

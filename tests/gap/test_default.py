@@ -132,7 +132,7 @@ def test_shapes_are_found_and_new_rows_follow_them():
         rng = np.random.default_rng(seed)
         turns = np.sqrt(rng.uniform(0.05, 1, (2, 600))) * 9
         arms = [sign * t[:, None] * np.c_[np.cos(t), np.sin(t)] for sign, t in zip((1, -1), turns, strict=True)]
-        spirals = [arm + [40, 0] + rng.normal(0, 0.15, arm.shape) for arm in arms]
+        spirals = [rng.normal(arm, 0.15) + np.array([40, 0]) for arm in arms]
         return stacked(ring(rng, 500, 10, 0.3), ring(rng, 300, 5, 0.3), rng.normal(0, 0.6, (100, 2)), *spirals)
 
     (X, truth), (new, new_truth) = draw(0), draw(1)
