@@ -176,8 +176,8 @@ cdef void* take(Team* team, void** arena, size_t size) noexcept nogil:
     An arena is a pointer that starts as NULL.
     """
     cdef size_t align = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
-    size = (size + align - 1) & ~(align - 1)
-    cdef void** link = <void**>malloc(size + align + sizeof(void*))
+    cdef size_t room = (size + align - 1) & ~(align - 1)
+    cdef void** link = <void**>malloc(room + align + sizeof(void*))
     if link == NULL:
         fail(team, NO_MEMORY)
         return NULL
@@ -186,9 +186,9 @@ cdef void* take(Team* team, void** arena, size_t size) noexcept nogil:
     cdef void* start = <void*>((<uintptr_t>(link + 1) + align - 1) & ~(<uintptr_t>align - 1))
     cdef size_t skipped = <char*>start - <char*>(link + 1)
     os_forbid(link + 1, skipped)
-    os_forbid(<char*>start + size, align - skipped)
+    os_forbid(<char*>start + size, room - size + align - skipped)
     if align == HUGE_PAGE:  # faulting small pages in takes longer than several iterations
-        os_prefer_huge_pages(start, size)
+        os_prefer_huge_pages(start, room)
     return start
 
 
