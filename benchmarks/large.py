@@ -191,6 +191,12 @@ def dask() -> None:
             for name, params in (("same start", same), ("defaults", {})):
                 jobs = (fitting(kind, lazy, k, **params) for kind in (ckmeans.KMeans, KMeans))
                 compare(f"dask, {name}", X, k, *jobs, 1)
+        tiny = da.random.default_rng(0).random((40_000, 16), chunks=(100, 16)).persist()
+        model = ckmeans.KMeans(8).fit(np.random.default_rng(0).random((100, 16)))
+        wait(tiny)
+        began = time.perf_counter()
+        model.score(tiny)
+        print(f"dask, a pass over 400 tiny blocks: {(time.perf_counter() - began) / 0.4:.1f} ms a block", flush=True)
 
 
 def private_bytes() -> int:
