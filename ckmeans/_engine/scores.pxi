@@ -10,6 +10,8 @@ cdef struct Stream:
 
 cdef inline void fetch_some(Stream* stream) noexcept nogil:
     cdef const char* at = stream.at
+    if at == NULL:
+        return
     cdef const char* stop = at + min(stream.per_turn, <int64_t>(stream.stop - at))
     while at < stop:
         prefetch_far(at)
