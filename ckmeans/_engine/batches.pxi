@@ -37,7 +37,7 @@ cdef int64_t lay_out_batch(const Groups* groups, char* memory, Batch* batch) noe
     cdef char* cursor = memory
     cdef int64_t rows = groups.batch, cells = groups.count * rows, slots = groups.count * groups.size
     batch.spare = <float*>carve(&cursor, coding_scratch(groups.coding.d))
-    batch.spare_codes = carve(&cursor, codes_size(padded(groups.coding.d, LANES) // 2, rows))
+    batch.spare_codes = carve(&cursor, room_for_codes(groups.coding.d, rows))
     batch.spare_bounds = <float*>carve(&cursor, 4 * (cells + rows))
     batch.wanted = <uint32_t*>carve(&cursor, 4 * cells // LANES)
     batch.active = <uint32_t*>carve(&cursor, 4 * rows // LANES)
@@ -116,7 +116,7 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
     if start == rows.n or 8 * active < batch.rows:
         return Stream(NULL, NULL, 0)
     if groups.coded:
-        size = codes_size(groups.coding.stride, groups.batch)
+        size = codes_size(&groups.coding, groups.batch)
         at = groups.codes + start // groups.batch * size
     elif rows.index == NULL:
         size = min(groups.batch, rows.n - start) * rows.d * (4 if rows.single else 8)
@@ -316,7 +316,7 @@ cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most
 
     cdef void* memory = batch.spare_codes
     if groups.codes != NULL:
-        memory = groups.codes + number * codes_size(groups.coding.stride, size)
+        memory = groups.codes + number * codes_size(&groups.coding, size)
     batch.codes = codes_in(memory, groups.coding.stride, size)
     if not groups.coded:
         count = list_rows(batch.active, batch.rows, batch.places)

@@ -90,6 +90,7 @@ cdef void copy_in_order(Block* block) noexcept nogil:
 cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
     """With `out`, for one assignment into it."""
     cdef void** arena = &block.arena
+    cdef void* spare
     cdef int64_t c, n = rows.n, d = rows.d
     cdef int32_t* everyone = <int32_t*>take(team, arena, 4 * (k + LANES))
     block.groups.codes_arena = NULL
@@ -99,14 +100,14 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     block.squares = <double*>take(team, arena, 8 * padded(k, 8) * team.threads)
     block.labels.out, block.labels.index = out, rows.index
     if out == NULL:
-        block.labels.now = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
-        block.labels.before = <int32_t*>take(team, arena, 4 * padded(n, LEAF))
+        block.labels.now = <int32_t*>take(team, arena, 8 * padded(n, LEAF))
         block.labels.moved = <uint64_t*>take(team, arena, 8 * parts(n, LEAF))
         budget -= 8.0 * n
     if failed(team):
         return
     for c in range(k + LANES):
         everyone[c] = <int32_t>c
+    block.labels.before = block.labels.now + padded(n, LEAF) if out == NULL else NULL
     block.judge = Judge(team, rows, k, NULL, everyone, everyone, 0)
 
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
@@ -115,7 +116,8 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     if prune or plain_leaves_pay(n, d, k, out != NULL):
         block.path = BOXES
         if prune:
-            block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows)
+            spare = <void*>block.labels.now if out == NULL else take(team, arena, 8 * n)  # new memory is slow
+            block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows, spare)
         if prune and out == NULL and budget >= n * (8.0 + d * (8 if rows.single else 12) + 8 * (rows.weights != NULL)):
             copy_in_order(block)
         block.boxes.judge, block.boxes.labels, block.boxes.frame = &block.judge, &block.labels, &block.frame
@@ -173,6 +175,7 @@ cdef void step_block(Source* source, const double* centers, const int32_t* rank)
     cdef Block* block = <Block*>source.state
     if failed(source.team):
         return
+    block.labels.blank = not block.sums.started
     assign_block(block, centers, rank)
     if not failed(source.team):
         update_sums(&block.sums)

@@ -22,7 +22,7 @@ cdef struct Boxes:
     const Frame* frame
     bint prune  # the rows are in curve order
     bint packed  # `panels` and `nodes` are filled
-    int64_t branches_per_task
+    int64_t span  # rows in a task: whole branches, if `prune`
     float* panels  # leaves x d x 64, or NULL to pack each leaf anew
     float* nodes  # for each task its own node, then its branches', each as d lows and d highs of 16
     int32_t* owner  # of each leaf: the label of all its rows, or NOBODY
@@ -36,13 +36,14 @@ cdef void open_boxes(Boxes* boxes, void** arena, bint prune, bint keep) noexcept
     cdef int64_t n = boxes.judge.rows.n, d = boxes.judge.rows.d, k = boxes.judge.k
     boxes.prune = prune
     boxes.packed = False
-    boxes.branches_per_task = max(1, min(<int64_t>FAN, n // (32 * BRANCH)))
+    cdef int64_t unit = BRANCH if prune else 2 * LEAF
+    boxes.span = unit * max(1, min(FAN * BRANCH // unit, n // (32 * unit)))
     boxes.panels = boxes.nodes = NULL
     boxes.owner = NULL
     if keep or prune:
         boxes.panels = <float*>take(team, arena, 4 * padded(n, LEAF) * d)
     if prune:
-        boxes.nodes = <float*>take(team, arena, 8 * FAN * d * box_tasks(boxes) * (boxes.branches_per_task + 1))
+        boxes.nodes = <float*>take(team, arena, 8 * FAN * d * box_tasks(boxes) * (boxes.span // BRANCH + 1))
         boxes.owner = <int32_t*>take(team, arena, 4 * parts(n, LEAF))
     boxes.points = <float*>take(team, arena, 4 * k * d)
     boxes.scratch_size = padded(24 * (k + 16), 64)
@@ -50,7 +51,7 @@ cdef void open_boxes(Boxes* boxes, void** arena, bint prune, bint keep) noexcept
 
 
 cdef inline int64_t box_tasks(const Boxes* boxes) noexcept nogil:
-    return parts(boxes.judge.rows.n, boxes.branches_per_task * BRANCH)
+    return parts(boxes.judge.rows.n, boxes.span)
 
 
 cdef inline void gather_leaf(
@@ -242,7 +243,7 @@ cdef inline void give_leaf(Boxes* boxes, int64_t start, int32_t label) noexcept 
 
 cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) noexcept nogil:
     cdef Judge* judge = boxes.judge
-    cdef int64_t k = judge.k, span = boxes.branches_per_task * BRANCH
+    cdef int64_t k = judge.k, span = boxes.span
     cdef int64_t start = task * span, stop = min(start + span, judge.rows.n), branch, leaf, at, many, few
     cdef double* squares = <double*>(boxes.scratch + worker * boxes.scratch_size)
     cdef int32_t* of_branch = <int32_t*>(squares + k)
@@ -260,7 +261,7 @@ cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) 
             label_leaf(boxes, d, panel, at, judge.everyone, k, squares)
         return
 
-    cdef float* node = boxes.nodes + task * (boxes.branches_per_task + 1) * 2 * d * FAN
+    cdef float* node = boxes.nodes + task * (boxes.span // BRANCH + 1) * 2 * d * FAN
     if not boxes.packed:
         pack_task(boxes, node, start, stop)
     sift(node, boxes.points, d, judge.everyone, k, by_branches)

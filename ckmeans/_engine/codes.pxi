@@ -42,8 +42,13 @@ cdef Coding coding_of(const Frame* frame, int64_t d, bint as_bytes) noexcept nog
     return Coding(frame, d, as_bytes, parts(d, per_word), padded(d, LANES) // per_word, slack)
 
 
-cdef inline int64_t codes_size(int64_t stride, int64_t count) noexcept nogil:
-    return 4 * count * (stride + 6)
+cdef inline int64_t codes_size(const Coding* coding, int64_t count) noexcept nogil:
+    return 4 * count * (coding.stride + (6 if coding.as_bytes else 3))
+
+
+cdef inline int64_t room_for_codes(int64_t d, int64_t count) noexcept nogil:
+    """Enough for either coding."""
+    return 4 * count * (padded(d, LANES) // 2 + 6)
 
 
 cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept nogil:
@@ -56,7 +61,7 @@ cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept
 
 cdef inline int64_t coding_scratch(int64_t d) noexcept nogil:
     """The bytes that `code_rows` and `code_centers` need to spare."""
-    return padded(4 * LANES * padded(d, LANES) + codes_size(padded(d, LANES) // 2, LANES), 64)
+    return padded(4 * LANES * padded(d, LANES) + room_for_codes(d, LANES), 64)
 
 
 cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left) noexcept nogil:
@@ -209,7 +214,7 @@ cdef struct Codebook:
 cdef void open_codebook(Codebook* book, Team* team, void** arena, int64_t d, int64_t k) noexcept nogil:
     """With each centre in the slot of its own number."""
     cdef int64_t slot, slots = padded(k, LANES)
-    cdef void* memory = take(team, arena, codes_size(parts(d, 2), slots))
+    cdef void* memory = take(team, arena, room_for_codes(d, slots))
     book.center = <int32_t*>take(team, arena, 4 * slots)
     if not failed(team):
         book.codes = codes_in(memory, parts(d, 2), slots)

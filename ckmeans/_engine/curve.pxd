@@ -6,4 +6,4 @@ from .pool cimport Team
 from .seam cimport Rows
 
 
-cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows) noexcept nogil
+cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows, void* spare) noexcept nogil

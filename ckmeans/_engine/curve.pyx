@@ -178,15 +178,15 @@ cdef void finish_bucket(void* job, int64_t bucket, int worker) noexcept nogil:
         items[i] = origin_of(&rows, <uint32_t>items[i])
 
 
-cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows) noexcept nogil:
-    """Return an index for `rows`, which must be under 2 ** 32 of at most 16 columns."""
+cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows, void* spare) noexcept nogil:
+    """Return an index for `rows`, which must be under 2 ** 32 of at most 16 columns. `spare` has 8 bytes for each."""
     cdef Sort sort
     cdef void* temporary = NULL
     cdef int64_t stripe, bucket, n = rows.n, stripes = parts(n, STRIPE_ROWS)
     cdef uint32_t size, start = 0
     sort.rows = rows
     sort.items = <uint64_t*>take(team, arena, 8 * n)
-    sort.spare = <uint64_t*>take(team, &temporary, 8 * n)
+    sort.spare = <uint64_t*>spare
     sort.places = <uint32_t*>take(team, &temporary, 4 * stripes * BUCKETS)
     sort.shift = 56
     while sort.shift > 46 and n >> (64 - sort.shift) > 8:

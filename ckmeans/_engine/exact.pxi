@@ -124,6 +124,8 @@ cdef inline void fetch_row(const Rows* rows, int64_t position) noexcept nogil:
     """Start loading a row. The CPU follows on by itself along a long one."""
     cdef const char* row = <const char*>row_at(rows, position)
     cdef int64_t at, size = min(rows.d * (4 if rows.single else 8), 4096)
-    for at in range(0, size, 64):
-        prefetch(row + at)
-    prefetch(row + size - 1)
+    prefetch(row)
+    if size > 32:
+        for at in range(64, size, 64):
+            prefetch(row + at)
+        prefetch(row + size - 1)

@@ -64,9 +64,9 @@ cdef void set_coding(Groups* groups, const Frame* frame, bint as_bytes) noexcept
     """Keep the coded rows from step to step, if the budget allows."""
     groups.coding = coding_of(frame, groups.judge.rows.d, as_bytes)
     groups.bounded, groups.coded, groups.codes, groups.true_scores = False, False, NULL, False
-    cdef int64_t size = parts(groups.judge.rows.n, groups.batch) * codes_size(groups.coding.stride, groups.batch)
+    cdef int64_t size = parts(groups.judge.rows.n, groups.batch) * codes_size(&groups.coding, groups.batch)
     release(&groups.codes_arena)
-    if groups.judge.rows.n * codes_size(groups.coding.stride, 1) <= groups.budget:
+    if groups.judge.rows.n * codes_size(&groups.coding, 1) <= groups.budget:
         groups.codes = <char*>take(groups.judge.team, &groups.codes_arena, size)
 
 
@@ -78,8 +78,8 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     groups.coding = coding_of(frame, d, bytes_pay(d, k))
     cdef double spare = budget / n - 8
     cdef bint keep_bounds = spare >= 0
-    cdef bint keep_codes = spare >= codes_size(groups.coding.stride, 1)
-    spare -= codes_size(groups.coding.stride, 1) if keep_codes else 0
+    cdef bint keep_codes = spare >= codes_size(&groups.coding, 1)
+    spare -= codes_size(&groups.coding, 1) if keep_codes else 0
 
     cdef int64_t vectors = parts(GROUP_STEPS if keep_bounds else UNBOUNDED_GROUP_STEPS, groups.coding.depth)
     cdef int64_t most = <int64_t>min(1 + spare / 4, <double>MOST_GROUPS) if keep_bounds else MOST_GROUPS

@@ -16,7 +16,8 @@ cdef struct Labels:
     int32_t* out
     const int64_t* index  # each row's place in `out`, or NULL
     int32_t* now
-    int32_t* before  # valid where `moved`
+    int32_t* before  # from the start of each leaf, the labels that its moved rows had
+    bint blank  # there are no labels yet, so moves need no noting
     uint64_t* moved  # a bit for each row, by the last step
 
 
@@ -31,12 +32,18 @@ cdef inline void commit(Labels* labels, const Rows* rows, int64_t start, const i
             for i in range(count):
                 labels.out[start + i if labels.index == NULL else labels.index[start + i]] = fresh[i]
         return
+    if labels.blank:
+        memcpy(labels.now + start, fresh, 4 * LEAF)
+        return
+    cdef int32_t* now = labels.now + start
+    cdef int32_t* before = labels.before + start
     for i from 0 <= i < LEAF by LANES:
-        same |= <uint64_t>i_eq(i_load(fresh + i), i_load(labels.now + start + i)) << i
+        same |= <uint64_t>i_eq(i_load(fresh + i), i_load(now + i)) << i
     labels.moved[start // LEAF] = ~same & (~<uint64_t>0 >> (LEAF - count))
     if ~same:
-        memcpy(labels.before + start, labels.now + start, 4 * LEAF)
-        memcpy(labels.now + start, fresh, 4 * LEAF)
+        for i from 0 <= i < LEAF by LANES:
+            before += i_store_masked(before, <unsigned>(~same >> i) & all_lanes(), i_load(now + i))
+            i_store(now + i, i_load(fresh + i))
 
 
 cdef inline int32_t tag_mask(int64_t count) noexcept nogil:

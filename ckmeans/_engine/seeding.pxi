@@ -98,7 +98,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     scoring.ahead, scoring.true_scores, scoring.tags = &nothing, False, tag_mask(slots)
     scoring.pitch, scoring.scores = slots, <float*>carve(&cursor, 4 * SEED_BATCH * slots)
     cdef int64_t stride = seeding.coding.stride
-    scoring.rows = codes_in(seeding.codes + batch * codes_size(stride, SEED_BATCH), stride, SEED_BATCH)
+    scoring.rows = codes_in(seeding.codes + batch * codes_size(&seeding.coding, SEED_BATCH), stride, SEED_BATCH)
     cdef Claim* found = <Claim*>cursor
     for r in range(rows):
         places[r] = <int32_t>r
@@ -191,7 +191,7 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
     seeding.team, seeding.rows, seeding.coded = team, rows, False
     seeding.frame = choose_frame(team, &arena, &rows)
     seeding.coding = coding_of(&seeding.frame, d, bytes_pay(d, k))
-    seeding.codes = <char*>take(team, &arena, batches * codes_size(seeding.coding.stride, SEED_BATCH))
+    seeding.codes = <char*>take(team, &arena, batches * codes_size(&seeding.coding, SEED_BATCH))
     seeding.nearest = <double*>take(team, &arena, 8 * n)
     seeding.candidates = <double*>take(team, &arena, 8 * most * d)
     seeding.claims = <Claims*>take(team, &arena, batches * sizeof(Claims))

@@ -19,10 +19,9 @@ cdef enum:
     CHANGES = 20
     CELL_HEAD = 24
 
-# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: the first times its weight.
+# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: the first times its weight, and the second.
 cdef double[2][8] WEIGHED = [[1, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 0]]
 cdef double[2][8] COUNTED = [[0, 0, 1, 1, 1, 0, 0, 0], [0, 0, -1, 0, 1, 0, 0, 0]]
-cdef double[2] SIGNS = [1, -1]
 cdef double MOST_WEAR = 2.0 ** 14  # what has passed through a sum, over what is left: costs 4 of its 16 digits
 
 
@@ -46,8 +45,8 @@ cdef struct Sums:
 
 cdef struct Move:
     int64_t position
-    int32_t cluster
-    int32_t leaving
+    int32_t leaves  # a cluster, or -1
+    int32_t joins
 
 
 cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
@@ -71,57 +70,75 @@ cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
 
 
 cdef inline void add_row(
-    double* cell, const real* x, const double* anchor, int64_t d, double weight, int leaving, double shrink, double grow
+    double* cell, const real* x, const double* anchor, int64_t d, double weight, vd tally, bint leaving,
+    double shrink, double grow,
 ) noexcept nogil:
-    cdef vd gap, weighted, squares = d_set(0)
+    cdef vd gap, weighted, total, squares = d_set(0)
     cdef int64_t j
     for j in range(0, d, 8):
         gap = difference(x + j, anchor + j, d - j, shrink, grow)
-        weighted = d_mul(gap, d_set(weight * SIGNS[leaving]))
-        d_store(cell + CELL_HEAD + j, d_add(d_load(cell + CELL_HEAD + j), weighted))
-        squares = d_add(squares, d_mul(gap, gap))
-    cdef double* total = cell + SQUARES_IN + leaving * (SQUARES_OUT - SQUARES_IN)
-    d_store(total, d_add(d_load(total), d_mul(squares, d_set(weight))))
-    cdef vd tally = d_add(d_mul(d_load(WEIGHED[leaving]), d_set(weight)), d_load(COUNTED[leaving]))
+        weighted, total = d_mul(gap, d_set(weight)), d_load(cell + CELL_HEAD + j)
+        d_store(cell + CELL_HEAD + j, d_sub(total, weighted) if leaving else d_add(total, weighted))
+        squares = d_add(squares, d_mul(gap, weighted)) if j else d_mul(gap, weighted)
+    cdef double* passed = cell + (SQUARES_OUT if leaving else SQUARES_IN)
+    d_store(passed, d_add(d_load(passed), squares))
     d_store(cell + WEIGHT_IN, d_add(d_load(cell + WEIGHT_IN), tally))
 
 
+cdef inline vd tally_of(double weight, bint leaving) noexcept nogil:
+    return d_add(d_mul(d_load(WEIGHED[leaving]), d_set(weight)), d_load(COUNTED[leaving]))
+
+
 cdef inline void add_moves(
-    const Sums* sums, double* cells, const real* data, int64_t d, const Move* moves, int64_t count, double shrink,
-    double grow,
+    const Sums* sums, double* cells, const real* data, int64_t d, const Move* moves, int64_t count, bint plain
 ) noexcept nogil:
+    """`plain` rows have no index, weights or scaling."""
     cdef Rows rows = sums.judge.rows
     cdef int64_t i, c, width = sums.width
     cdef const double* anchors = sums.anchors
-    cdef double weight
-    cdef bint gaps = count and (rows.index != NULL or moves[count - 1].position - moves[0].position >= 2 * count)
-    cdef int64_t ahead = max(4, 768 // (d + 8)) if gaps else 0
+    cdef const real* x
+    cdef double weight = 1, shrink = 1 if plain else sums.frame.shrink, grow = 1 if plain else sums.frame.grow
+    cdef vd arriving = tally_of(1, False), leaving = tally_of(1, True)
+    cdef bint gaps = count and (rows.index != NULL or moves[count - 1].position - moves[0].position >= count)
+    cdef int64_t ahead = max(2, 512 // (d + 8)) if gaps else 0
+    rows.d, rows.single = d, real is float
+    if plain:
+        rows.index = NULL
     for i in range(min(ahead, count)):
         fetch_row(&rows, moves[i].position)
     for i in range(count):
         if gaps and i + ahead < count:
             fetch_row(&rows, moves[i + ahead].position)
-        c, weight = moves[i].cluster, weight_at(&rows, moves[i].position)
-        if weight > 0:
-            add_row(
-                cells + c * width, data + origin_of(&rows, moves[i].position) * d, anchors + c * d, d, weight,
-                moves[i].leaving, shrink, grow,
-            )
+        if not plain:
+            weight = weight_at(&rows, moves[i].position)
+            if weight == 0:
+                continue
+            arriving, leaving = tally_of(weight, False), tally_of(weight, True)
+        x, c = data + origin_of(&rows, moves[i].position) * d, moves[i].leaves
+        if c >= 0:
+            add_row(cells + c * width, x, anchors + c * d, d, weight, leaving, True, shrink, grow)
+        c = moves[i].joins
+        if c >= 0:
+            add_row(cells + c * width, x, anchors + c * d, d, weight, arriving, False, shrink, grow)
+
+
+cdef inline void add_moves_of(
+    const Sums* sums, double* cells, const real* data, const Move* moves, int64_t count
+) noexcept nogil:
+    cdef const Rows* rows = &sums.judge.rows
+    if rows.index != NULL or rows.weights != NULL or sums.frame.exponent != 0:
+        add_moves(sums, cells, data, rows.d, moves, count, False)
+    elif 0 < rows.d < 8:  # said apart, so that the compiler drops the loop over columns
+        add_moves(sums, cells, data, rows.d, moves, count, True)
+    else:
+        add_moves(sums, cells, data, rows.d, moves, count, True)
 
 
 cdef void apply_moves(const Sums* sums, double* cells, const Move* moves, int64_t count) noexcept nogil:
-    cdef const Rows* rows = &sums.judge.rows
-    if sums.frame.exponent != 0:  # never with float32, whose squares fit in float64
-        add_moves(sums, cells, <const double*>rows.data, rows.d, moves, count, sums.frame.shrink, sums.frame.grow)
-    elif rows.d < 8:  # said apart, so that the compiler drops the loop over columns
-        if rows.single:
-            add_moves(sums, cells, <const float*>rows.data, max(1, rows.d % 8), moves, count, 1, 1)
-        else:
-            add_moves(sums, cells, <const double*>rows.data, max(1, rows.d % 8), moves, count, 1, 1)
-    elif rows.single:
-        add_moves(sums, cells, <const float*>rows.data, rows.d, moves, count, 1, 1)
+    if sums.judge.rows.single:
+        add_moves_of(sums, cells, <const float*>sums.judge.rows.data, moves, count)
     else:
-        add_moves(sums, cells, <const double*>rows.data, rows.d, moves, count, 1, 1)
+        add_moves_of(sums, cells, <const double*>sums.judge.rows.data, moves, count)
 
 
 cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
@@ -131,34 +148,28 @@ cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef int64_t leaves = parts(n, LEAF), leaf, position, count = 0
     cdef int32_t c, low = <int32_t>(part * k // sums.ranges), high = <int32_t>((part + 1) * k // sums.ranges)
     cdef double* cells = sums.cells + stripe * k * sums.width
-    cdef Move queue[QUEUE + 2 * LEAF + 1]
+    cdef Move queue[QUEUE + LEAF + 1]
+    cdef Move move
+    cdef const int32_t* before
     cdef uint64_t moved
-    if sums.refreshing:
-        for c in range(low, high):
-            if sums.stale[c]:
-                memset(cells + c * sums.width, 0, 8 * sums.width)
-                cells[c * sums.width + CHANGES] = 1
+    cdef bint refreshing = sums.refreshing, everyone = sums.ranges == 1 and not (refreshing and sums.started)
+    for c in range(low, high if refreshing else low):
+        if sums.stale[c]:
+            memset(cells + c * sums.width, 0, 8 * sums.width)
+            cells[c * sums.width + CHANGES] = 1
     for leaf in range(stripe * leaves // sums.stripes, (stripe + 1) * leaves // sums.stripes):
-        if not sums.started and sums.ranges == 1:
-            for position in range(leaf * LEAF, min(n, (leaf + 1) * LEAF)):
-                queue[count] = Move(position, labels.now[position], False)
-                count += 1
-        elif sums.refreshing:
-            for position in range(leaf * LEAF, min(n, (leaf + 1) * LEAF)):
-                c = labels.now[position]
-                queue[count] = Move(position, c, False)
-                count += (c >= low) & (c < high) & sums.stale[c]
-        else:
-            moved = labels.moved[leaf]
-            while moved:
-                position = leaf * LEAF + lowest_bit(moved)
-                moved &= moved - 1
-                c = labels.before[position]
-                queue[count] = Move(position, c, True)
-                count += (c >= low) & (c < high)
-                c = labels.now[position]
-                queue[count] = Move(position, c, False)
-                count += (c >= low) & (c < high)
+        moved = ~<uint64_t>0 >> max(0, (leaf + 1) * LEAF - n) if refreshing else labels.moved[leaf]
+        before = labels.before + leaf * LEAF
+        while moved:
+            position = leaf * LEAF + lowest_bit(moved)
+            moved &= moved - 1
+            move = Move(position, -1 if refreshing else before[0], labels.now[position])
+            before += 1
+            if not everyone:  # without branches, which would be mispredicted
+                move.leaves |= -((move.leaves < low) | (move.leaves >= high))
+                move.joins |= -((move.joins < low) | (move.joins >= high) | (refreshing > sums.stale[move.joins]))
+            queue[count] = move
+            count += everyone or (move.leaves & move.joins) >= 0
         if count >= QUEUE:
             apply_moves(sums, cells, queue, count)
             count = 0
@@ -264,7 +275,7 @@ cdef int64_t count_moves(const Labels* labels, int64_t n) noexcept nogil:
 cdef void sum_and_summarise(Sums* sums, bint refreshing, int64_t rows_touched) noexcept nogil:
     cdef Team* team = sums.judge.team
     cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
-    cdef double work = 0.02 * n + rows_touched * (8 + 0.4 * d)
+    cdef double work = 0.02 * n + rows_touched * (2 + 0.2 * d) * (1 if refreshing else 3)
     sums.refreshing = refreshing
     sums.ranges = parts(team.threads, sums.stripes) if work > 50e3 else 1  # each range reads all of the labels
     sums.ranges = min(k, max(sums.ranges, <int64_t>(work / sums.stripes / 5e7)))  # short tasks heed Ctrl-C
@@ -278,7 +289,7 @@ cdef void update_sums(Sums* sums) noexcept nogil:
     cdef Summary* summary = sums.summary
     cdef int64_t c, j, stale, _round, n = judge.rows.n, d = judge.rows.d, k = judge.k
     if sums.started:
-        sum_and_summarise(sums, False, 2 * count_moves(sums.labels, n))
+        sum_and_summarise(sums, False, count_moves(sums.labels, n))
     else:
         memset(sums.stale, True, k)
         for j in range(k * d):
