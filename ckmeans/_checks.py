@@ -177,7 +177,7 @@ def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> i
 
 def check_amount(value: Any, name: str) -> float:
     """A finite number that is not negative."""
-    if not (type(value) is float or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
+    if not (type(value) in (float, int) or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
     return float(value)
 
@@ -197,10 +197,11 @@ def check_n_clusters(n_clusters: Any, n: int) -> int:
 
 def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "init") -> Doubles:
     """Centres as float64, with values that `dtype` can hold."""
-    centers = check_matrix(centers.toarray() if is_sparse(centers) else centers, name)
+    centers = check_matrix(centers if type(centers) is np.ndarray or not is_sparse(centers) else centers.toarray(), name)
     if centers.shape != (k, d):
         raise ValueError(f"{name} has shape {centers.shape}, but {k} centres of {d} columns are needed")
-    if not float(abs(centers).max()) <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
+    modest = float(np.vdot(centers, centers)) < 1e70  # a quicker test, which nearly all centres pass
+    if not modest and not float(abs(centers).max()) <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
         check_finite(centers, name)
         raise ValueError(f"{name} has values too large for X's float32")
     return centers.astype(np.float64, copy=False)  # type: ignore[no-any-return]
@@ -208,7 +209,7 @@ def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "in
 
 def check_seed(random_state: Any) -> int:
     """64 bits from a number, from a NumPy generator, or for None from NumPy's global state."""
-    if isinstance(random_state, int | np.integer):
+    if isinstance(random_state, (int, np.integer)):
         return check_count(random_state, "random_state", 0, (1 << 64) - 1)
     if random_state is None:
         random_state = np.random

@@ -12,6 +12,7 @@ cdef enum:
     BATCH_WORDS = 1 << 18  # of scores or of rows, so that a batch stays in the second-level cache
     MANY_SCORES = 512
     MOST_AHEAD = 1 << 18  # bytes fetched for the next batch: a quarter of that cache
+    REGROUP_ROWS = 16  # for each centre; with fewer, grouping takes as long as a step
     PROBED_ROWS = 32
     RECHECK_COST = 30  # of an exact distance, in scores of bytes
 
@@ -19,7 +20,7 @@ cdef float FARTHEST = 1e18  # bounds are clamped to this, so that their squares 
 
 
 cdef struct Tally:
-    # How a step with bytes went, from which the next learns.
+    # How a step went, from which the next learns.
     int64_t scores
     int64_t rechecks  # exact distances
     int64_t votes  # doubtful rows for which true scores have the smaller error, less the others
@@ -39,6 +40,7 @@ cdef struct Groups:
     double budget  # left for `codes`
     void* codes_arena
     bint grouped  # the centres have their slots
+    bint layered  # by length first
     bint bounded  # `bounds` hold for `previous`
     bint coded  # `codes` is filled
     int64_t steps
@@ -89,7 +91,7 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     cdef int64_t words = max(k if keeps_scores(groups) else 0, d) + (0 if keep_codes else 4 * d)
     groups.batch = max(<int64_t>LEAF, min(<int64_t>MOST_BATCH, BATCH_WORDS // words // LEAF * LEAF, padded(n, LEAF)))
     groups.batches_per_task = max(1, min(n // (64 * groups.batch), 4096 // groups.batch))
-    groups.grouped, groups.steps, groups.tally = False, 0, Tally(0, 0, 0)
+    groups.grouped, groups.layered, groups.steps, groups.tally = False, False, 0, Tally(0, 0, 0)
     groups.budget = budget - 4.0 * n * (groups.count + 1)
     set_coding(groups, frame, groups.coding.as_bytes)
 
@@ -144,7 +146,9 @@ cdef void follow_centers(Groups* groups) noexcept nogil:
     cdef int64_t slot, g, k = judge.k
     if not groups.grouped:
         if groups.bounds != NULL:
-            gather_neighbours(judge.team, judge.centers, judge.rows.d, groups.book.center, k, groups.size)
+            gather_neighbours(
+                judge, groups.book.center, groups.size, groups.coding.frame.origin if groups.layered else NULL
+            )
         memset(groups.group, 0, 4 * padded(k, LANES))
         memset(groups.drift, 0, 4 * padded(k, LANES))
         for slot in range(k):
@@ -174,8 +178,8 @@ cdef void group_task(void* job, int64_t task, int worker) noexcept nogil:
                 commit(groups.labels, &groups.judge.rows, batch.start + i, batch.fresh + i)
         else:
             memset(groups.labels.moved + batch.start // LEAF, 0, 8 * parts(batch.rows, LEAF))
+    os_add(&groups.tally.scores, batch.tally.scores)
     if groups.coding.as_bytes:
-        os_add(&groups.tally.scores, batch.tally.scores)
         os_add(&groups.tally.rechecks, batch.tally.rechecks)
         os_add(&groups.tally.votes, batch.tally.votes)
 
@@ -214,5 +218,9 @@ cdef void assign_by_groups(Groups* groups) noexcept nogil:
         n * (3 + scoring_time(&groups.coding, judge.k)),
     )
     groups.steps += 1
-    groups.bounded, groups.coded = groups.bounds != NULL, groups.codes != NULL
+    # Where the bounds spare nothing, nothing is lost in dropping them for new groups.
+    if groups.bounded and groups.count > 2 and n >= REGROUP_ROWS * judge.k:
+        groups.grouped = groups.tally.scores < 0.95 * n * judge.k
+        groups.layered = groups.layered or not groups.grouped
+    groups.bounded, groups.coded = groups.bounds != NULL and groups.grouped, groups.codes != NULL
     learn(groups, groups.tally, n, groups.steps > 2)  # the first centres are mere rows, and leave more in doubt

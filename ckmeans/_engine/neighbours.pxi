@@ -1,5 +1,9 @@
 # Putting centres that lie near each other into the same group.
 
+cdef enum:
+    LAYERS = 4
+
+
 cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t count, double* axis) noexcept nogil:
     """Project the centres on `axis`, and turn it towards their main direction: a step of power iteration."""
     cdef double* mean = axis + d
@@ -44,20 +48,25 @@ cdef void halve(
     halve(centers, d, items + half, count - half, size, axis)
 
 
-cdef void gather_neighbours(
-    Team* team, const double* centers, int64_t d, int32_t* order, int64_t k, int64_t size
-) noexcept nogil:
-    """Reorder `order` so that each run of `size` is compact. Only speed depends on how well."""
+cdef void gather_neighbours(const Judge* judge, int32_t* order, int64_t size, const double* origin) noexcept nogil:
+    """Reorder the centres so that each run of `size` is compact. Only speed depends on how well.
+
+    With an `origin`, first cut them into layers by their distance from it. In many columns, that parts the centres of
+    tiny clusters, which lie far from all rows and stay still, from the others: a quarter fewer scores on embeddings.
+    """
     cdef void* arena = NULL
-    cdef int64_t i
+    cdef int64_t i, k = judge.k, d = judge.rows.d, layer = k if origin == NULL else parts(k, LAYERS * size) * size
     if k <= size:
         return
-    cdef Keyed* items = <Keyed*>take(team, &arena, k * sizeof(Keyed))
-    cdef double* axis = <double*>take(team, &arena, 24 * d)
-    if not failed(team):
+    cdef Keyed* items = <Keyed*>take(judge.team, &arena, k * sizeof(Keyed))
+    cdef double* axis = <double*>take(judge.team, &arena, 24 * d)
+    if not failed(judge.team):
         for i in range(k):
-            items[i] = keyed(0, order[i])
-        halve(centers, d, items, k, size, axis)
+            items[i] = keyed(0 if origin == NULL else distance_to(judge.centers + i * d, False, origin, d), i)
+        if origin != NULL:
+            sort_keyed(items, k)
+        for i in range(parts(k, layer)):
+            halve(judge.centers, d, items + i * layer, min(layer, k - i * layer), size, axis)
         for i in range(k):
             order[i] = items[i].cluster
     release(&arena)
