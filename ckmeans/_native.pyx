@@ -5,6 +5,7 @@ Arguments are trusted to have passed `_checks`. Cells are the exception: the eng
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -76,14 +77,23 @@ cdef Rows rows_of(X, weights) except *:
     return rows
 
 
+cdef void* memory_of(array) except NULL:
+    """The data of an array made here. A memoryview, with its checks, would take a tenth of a tiny call."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* data = view.buf
+    PyBuffer_Release(&view)
+    return data
+
+
 def assign(X, const double[:, ::1] centers, int threads, double budget=INFINITY):
     """Each row's nearest centre."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
     labels = empty(rows.n, int32)
-    cdef int32_t[::1] out = labels
+    cdef int32_t* out = <int32_t*>memory_of(labels)
     with nogil:
-        kernel().assign(&call.team, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), &out[0])
+        kernel().assign(&call.team, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), out)
     call.finish()
     return labels
 
@@ -93,7 +103,7 @@ def distances(X, const double[:, ::1] centers, int threads):
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
     result = empty((rows.n, centers.shape[0]), X.dtype)
-    cdef void* out = <void*>rows_of(result, None).data
+    cdef void* out = memory_of(result)
     with nogil:
         kernel().distances(&call.team, rows, &centers[0, 0], centers.shape[0], out)
     call.finish()
@@ -131,15 +141,13 @@ cdef class Fit(Call):
 
 cdef object doubles_of(const double* values, tuple shape):
     array = empty(shape)
-    cdef double[::1] flat = array if len(shape) == 1 else array.reshape(-1)
-    memcpy(&flat[0], values, 8 * flat.shape[0])
+    memcpy(memory_of(array), values, array.nbytes)
     return array
 
 
 cdef object ranks_of(const int32_t* rank, int64_t k):
     array = empty(k, int32)
-    cdef int32_t[::1] view = array
-    memcpy(&view[0], rank, 4 * k)
+    memcpy(memory_of(array), rank, 4 * k)
     return array
 
 
@@ -182,7 +190,6 @@ def fit(
     cdef Fit call = Fit(threads)
     cdef Rows rows = rows_of(X, weights)
     cdef const double[:, :, ::1] given
-    cdef int32_t[::1] labels
     call.options = Options(
         k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL
     )
@@ -194,13 +201,12 @@ def fit(
     if observer is not None:
         call.observer, call.options.observe, call.n = observer, observe, rows.n
     centers = empty((k, rows.d))
-    cdef double[:, ::1] out = centers
-    call.result.centers = &out[0, 0]
+    call.result.centers = <double*>memory_of(centers)
     if source is not None:
         fit_python_source(call, source, &rows)
     else:
-        labels = call.labels = empty(rows.n, int32)
-        call.result.labels = &labels[0]
+        call.labels = empty(rows.n, int32)
+        call.result.labels = <int32_t*>memory_of(call.labels)
         with nogil:
             fit_rows(&call.team, rows, &call.options, &call.result)
     return call.outcome(centers)

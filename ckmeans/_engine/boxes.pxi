@@ -173,10 +173,13 @@ cdef inline void sift(
 cdef inline int64_t wanted_by(
     int64_t child, const int32_t* candidates, const uint32_t* wanted, int64_t count, int32_t* out
 ) noexcept nogil:
+    """List a child's candidates. All three arrays need room for a vector past `count`."""
     cdef int64_t i, kept = 0
-    for i in range(count):
-        out[kept] = candidates[i]
-        kept += (wanted[i] >> child) & 1
+    cdef vi bit = i_set(1 << child)
+    cdef unsigned mask
+    for i from 0 <= i < count by LANES:
+        mask = i_eq(i_and(i_load(<const int32_t*>wanted + i), bit), bit) & all_lanes() >> max(0, i + LANES - count)
+        kept += i_store_masked(out + kept, mask, i_load(candidates + i))
     return kept
 
 
@@ -229,6 +232,13 @@ cdef inline void label_leaf(
     commit(boxes.labels, &boxes.judge.rows, start, fresh)
 
 
+cdef inline void fetch_leaf(const Boxes* boxes, int64_t d, int64_t position) noexcept nogil:
+    """Start loading a leaf. The CPU does not by itself, since leaves with one candidate are skipped."""
+    cdef int64_t i, start = position - position % LEAF
+    for i in range(0, d * LEAF, 16):
+        prefetch(boxes.panels + start * d + i)
+
+
 cdef inline void give_leaf(Boxes* boxes, int64_t start, int32_t label) noexcept nogil:
     cdef int32_t fresh[LEAF]
     cdef int i
@@ -247,9 +257,9 @@ cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) 
     cdef int64_t start = task * span, stop = min(start + span, judge.rows.n), branch, leaf, at, many, few
     cdef double* squares = <double*>(boxes.scratch + worker * boxes.scratch_size)
     cdef int32_t* of_branch = <int32_t*>(squares + k)
-    cdef int32_t* of_leaf = of_branch + k + 1
-    cdef uint32_t* by_branches = <uint32_t*>(of_leaf + k + 1)
-    cdef uint32_t* by_leaves = by_branches + k
+    cdef int32_t* of_leaf = of_branch + k + LANES
+    cdef uint32_t* by_branches = <uint32_t*>(of_leaf + k + LANES)
+    cdef uint32_t* by_leaves = by_branches + k + LANES
     cdef float spare[MOST_BOX_COLUMNS * LEAF]
     cdef float* panel = spare
     if not boxes.prune:
@@ -275,6 +285,7 @@ cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) 
                 give_leaf(boxes, at, of_leaf[0])
             else:
                 boxes.owner[at // LEAF] = NOBODY
+                fetch_leaf(boxes, d, min(at + 2 * LEAF, stop - 1))
                 label_leaf(boxes, d, boxes.panels + at * d, at, of_leaf, few, squares)
             at += LEAF
 
