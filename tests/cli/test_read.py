@@ -52,7 +52,7 @@ WAYS = {
     "space before quotes": lambda t: t.to_csv(index=False, quoting=1).replace('","', '", "'),
     "CRLF": lambda t: t.to_csv(index=False, lineterminator="\r\n"),
     "CR": lambda t: t.to_csv(index=False, lineterminator="\r"),
-    "trailing separator": lambda t: t.to_csv(index=False, lineterminator=",\n"),
+    "trailing separator": lambda t: t.to_csv(index=False, lineterminator="\n").replace("\n", ",\n"),
     "decimal comma": lambda t: t.to_csv(index=False, sep=";", decimal=","),
     "decimal comma in quotes": lambda t: t.to_csv(index=False, decimal=","),
     "decimal comma alone": lambda t: t[MEASURES].to_csv(index=False, header=False, sep=";", decimal=","),
