@@ -14,7 +14,7 @@ def compare(X: np.ndarray, labels: np.ndarray) -> None:
     ours = min(timeit.repeat(lambda: values.append(ckmeans.scores(X, labels).silhouette), number=1, repeat=3))
     theirs = min(timeit.repeat(lambda: values.append(silhouette_score(X, labels)), number=1, repeat=2))
     print(
-        f"{X.dtype} {X.shape}: {ours:.3f} s against {theirs:.2f} s, {theirs / ours:.1f}x; differ by {np.ptp(values):.0e}"
+        f"{X.dtype} {X.shape}: {ours:.3f} s, theirs {theirs:.2f} s, {theirs / ours:.1f}x; off by {np.ptp(values):.0e}"
     )
 
 

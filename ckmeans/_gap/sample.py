@@ -14,6 +14,7 @@ MAX_ROWS = 16384  # more would cost time, and would make every ripple in the den
 MAX_CELLS = 1 << 22  # wide tables get fewer rows, down to a quarter
 LIGHT = 0.25  # a row with less than this share of the usual weight is kept only by chance
 HEAVY = 4  # a row that is repeated this many times more than is usual counts as several
+FEW_FLAGS = 3  # so many yes-or-no columns part the rows; more are a lattice, like rounded columns
 FAR = 1e15  # in typical offsets: a value beyond it is as far as can matter
 SCREEN_CENTERS = 256  # that the search for missed groups measures from
 STRAYS = 2048  # the rows farthest from those
@@ -90,10 +91,10 @@ def _distinct(plain: Doubles, counts: Doubles) -> tuple[Indices, Doubles]:
     return order[starts], np.add.reduceat(counts[order], starts)
 
 
-def _rounding(column: Doubles, total: float) -> tuple[Doubles, Doubles] | None:
+def _rounding(column: Doubles, least_levels: int, total: float) -> tuple[Doubles, Doubles] | None:
     """If the column was rounded, how far below and above each cell its true value may lie."""
     levels = np.unique(column)
-    if not 3 <= len(levels) <= total / 4:
+    if not least_levels <= len(levels) <= total / 4:
         return None
     steps = np.diff(levels)
     usual = np.median(steps)
@@ -108,7 +109,10 @@ def _spread_ties(
     plain: Doubles, counts: Doubles, limit: int, rng: np.random.Generator, threads: int
 ) -> tuple[Doubles, Indices]:
     """Rounding and repeats leave gaps that mean nothing. Give each copy of a row a place of its own nearby."""
-    rounded = {j: spans for j in range(plain.shape[1]) if (spans := _rounding(plain[:, j], counts.sum())) is not None}
+    two_valued = ((plain == plain.min(axis=0)) | (plain == plain.max(axis=0))).all(axis=0)
+    least_levels = 2 if two_valued.sum() > FEW_FLAGS else 3
+    roundings = (_rounding(column, least_levels, counts.sum()) for column in plain.T)
+    rounded = {j: spans for j, spans in enumerate(roundings) if spans is not None}
     if len(rounded) < plain.shape[1] and len(plain) > 8:  # a table that is stacked on itself is the same table
         counts = np.ceil(counts / (HEAVY * np.median(counts)))
     if counts.sum() > max(limit, len(plain)):

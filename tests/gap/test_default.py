@@ -58,13 +58,14 @@ def test_one_row_however_often_is_one_group(X):
     "X",
     [
         np.random.default_rng(0).integers(1, 6, (2000, 3)),
+        np.random.default_rng(0).integers(0, 2, (2000, 20)),
         np.log1p(np.random.default_rng(0).poisson(4, (2000, 2))),
         np.random.default_rng(0).normal(size=(2000, 2)).round(1) * 2.54,
         np.c_[np.random.default_rng(0).integers(20, 30, 2000), np.random.default_rng(1).random(2000)],
         np.tile(np.random.default_rng(0).normal(size=(150, 2)), (20, 1)),
         np.random.default_rng(0).normal(size=(500, 2))[np.random.default_rng(1).integers(0, 500, 1000)],
     ],
-    ids=["ratings", "logs of counts", "converted", "one rounded column", "stacked on itself", "resampled"],
+    ids=["ratings", "flags", "logs of counts", "converted", "one rounded column", "stacked on itself", "resampled"],
 )
 def test_ties_make_no_groups(X):
     assert not groups(X).any()
@@ -74,6 +75,8 @@ def test_ties_hide_no_groups():
     rng = np.random.default_rng(0)
     X, truth = stacked(rng.normal(0, 1, (500, 1)).round(), rng.normal(12, 1, (300, 1)).round())
     assert same_partition(groups(X), truth)
+    truth = np.arange(1200) % 4
+    assert adjusted_rand_score(groups(rng.random((1200, 60)) < rng.choice([0.15, 0.85], (4, 60))[truth]), truth) > 0.99
     for count in (2, 3, 6):
         truth = np.arange(60 * count) % count
         assert same_partition(groups(rng.normal(size=(count, 3))[truth]), truth)
