@@ -1,5 +1,13 @@
 """k-means that finds k by itself, and a very fast exact k-means for CPUs."""
 
+try:
+    from . import _native  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        f"the compiled core of ckmeans did not load from {__path__[0]}. If that is a checkout, "
+        "start Python in another folder, or build it there with: pip install -e ."
+    ) from error
+
 from ._auto import AutoKMeans
 from ._gap.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans

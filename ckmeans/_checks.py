@@ -197,7 +197,7 @@ def check_n_clusters(n_clusters: Any, n: int) -> int:
 
 def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "init") -> Doubles:
     """Centres as float64, with values that `dtype` can hold."""
-    centers = check_matrix(centers if type(centers) is np.ndarray or not is_sparse(centers) else centers.toarray(), name)
+    centers = check_matrix(centers.toarray() if hasattr(centers, "toarray") else centers, name)
     if centers.shape != (k, d):
         raise ValueError(f"{name} has shape {centers.shape}, but {k} centres of {d} columns are needed")
     modest = float(np.vdot(centers, centers)) < 1e70  # a quicker test, which nearly all centres pass
