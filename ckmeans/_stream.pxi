@@ -27,8 +27,8 @@ cdef class Stream:
     """Each cluster's running mean and weight, and the centres that follow from them. It writes to the arrays given.
 
     Folding a batch's cluster into its running mean raises the SSE by Ward's cost. Where merging two running clusters
-    would cost clearly less, they are merged, and the batch's cluster gets the centre that this frees. `bar` is the cost of the
-    cheapest such merge when it was last sought: most batches stay below it, and are spared the search.
+    would cost clearly less, they are merged, and the batch's cluster gets the centre that this frees. `bar` is the
+    cost of the cheapest such merge when it was last sought: most batches stay below it, and are spared the search.
     """
 
     cdef double[:, ::1] centers, means
