@@ -8,10 +8,10 @@ import numpy as np
 from . import _checks as checks
 from ._estimator import Clusterer
 from ._gap import default, links, paper, passes
+from ._gap.arrays import means, unit_of
 from ._gap.measure import AVERS
 from ._gap.partition import Findings, Partition
 from ._gap.sample import draw_sample
-from ._gap.tables import means, unit_of
 from ._rows import open_table
 from ._tables import Part, Table, relabel
 from ._types import Doubles, Labels
@@ -168,10 +168,8 @@ class AutoKMeans(Clusterer):
 
     def _find(self, table: Table, least: int) -> Findings:
         rule, aver = checks.check_choice(self.rule, "rule", RULES), checks.check_choice(self.aver, "aver", AVERS)
-        max_gap, resolution = (
-            checks.check_amount(self.max_gap, "max_gap"),
-            checks.check_amount(self.resolution, "resolution"),
-        )
+        max_gap = checks.check_amount(self.max_gap, "max_gap")
+        resolution = checks.check_amount(self.resolution, "resolution")
         if not RESOLUTIONS[0] <= resolution <= RESOLUTIONS[1]:
             raise ValueError(f"resolution must be from {RESOLUTIONS[0]} to {RESOLUTIONS[1]}, not {resolution}")
         seed, threads = checks.check_seed(self.random_state), checks.check_threads(self.n_threads)

@@ -9,8 +9,8 @@ import numpy as np
 from . import _checks as checks
 from ._centers import distances
 from ._gap import passes
+from ._gap.arrays import means, members, unit_of
 from ._gap.measure import MAX_CLUSTERS, TABLE_CELLS, centre_distances
-from ._gap.tables import means, members, unit_of
 from ._kmeans import KMeans
 from ._types import Doubles, Floats, Indices, Labels
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from .. import _native
 from .._types import Doubles, Floats, Indices, Labels
+from .arrays import compact, means, overlay
 from .neighbours import Neighbours
 from .partition import Partition
 from .sample import Sample
-from .tables import compact, means, overlay
 
 SURE_RANK = 4  # a point's group is sure if this many of its nearest points share it
 MAX_LOST = 0.005  # a group is round if its centre alone would lose no more than this share of its sure points

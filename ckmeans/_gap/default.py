@@ -8,12 +8,12 @@ import numpy as np
 from .._types import Doubles, Labels
 from . import paper
 from .anchors import Anchors, place_anchors, settle
+from .arrays import MAX_EVIDENCE, between_labels, lloyd, means, members
 from .measure import centre_distances, least_distances, spacings
 from .neighbours import RANKS, Neighbours, find_neighbours
 from .partition import Findings, Partition
 from .sample import Sample
 from .sides import Sides, merge_until_gaps
-from .tables import MAX_EVIDENCE, between_labels, lloyd, means, members
 from .tree import order_merges
 from .valleys import Valleys, find_borders
 
@@ -96,12 +96,14 @@ def _split_parts(
 
 
 def _group_few_points(points: Doubles, resolution: float, seed: int) -> Groups:
-    """By the paper's rule, which measures gaps and does not count rows. A lone row is no group."""
+    """By the paper's rule, which measures gaps and does not count rows. Groups must be tight, and not lone rows."""
     max_gap = paper.MAX_GAP * (1 if points.shape[1] > 1 else 4)  # on a line, chance leaves far wider gaps
     found = paper.find_groups(points, None, math.isqrt(len(points)), "tree", max_gap / resolution, seed, 1)
     pieces = found.partition.pieces(points, 1)
     piece_groups = found.partition.cut(found.k, np.bincount(pieces).astype(np.float64))
-    if np.bincount(piece_groups[pieces]).min() == 1:
+    labels = piece_groups[pieces]
+    within = ((points - means(points, labels)[labels]) ** 2).mean(axis=0).sum() / points.var(axis=0).sum()
+    if np.bincount(labels).min() == 1 or within > 0.5 * resolution / found.k:  # an even plane, cut in k, has 1 / k
         piece_groups[:] = 0
     evidence = np.minimum(between_labels(np.minimum, found.evidence, piece_groups), MAX_EVIDENCE)
     return Groups(piece_groups[pieces], evidence, np.zeros(evidence.shape, bool))

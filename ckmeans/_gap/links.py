@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._types import Doubles, Indices, Labels
+from .arrays import MAX_EVIDENCE, between_labels
 from .measure import centre_distances, intervals
 from .partition import Findings
-from .tables import MAX_EVIDENCE, between_labels
 
 LINK = np.dtype(
     [

@@ -9,7 +9,7 @@ from .._centers import distances
 from .._checks import check_choice, check_finite, check_labels, check_matrix
 from .._types import Doubles, Floats, Labels
 from . import passes
-from .tables import means, members, unit_of
+from .arrays import means, members, unit_of
 
 AVERS = "auto", "volume", "tree"
 LARGE = 10  # "auto" takes aver by volume from this many rows, and 2 ** columns: fewer do not fill their box

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _native
 from .._types import Doubles, Floats, Indices, Labels
 from . import passes
-from .tables import lloyd, members
+from .arrays import lloyd, members
 
 RANKS = 4, 8, 16, 32, 64  # spacing is read at these neighbours: the first sees thin gaps, the last shallow valleys
 CELL_ROWS = 64  # the search's cells hold about this many rows

@@ -8,9 +8,9 @@ import numpy as np
 from .._checks import check_count
 from .._kmeans import FewDistinctRowsWarning, KMeans
 from .._types import Doubles, Floats
+from .arrays import spanning_tree
 from .measure import centre_distances, intervals, least_distances, spacings
 from .partition import Findings, Partition
-from .tables import spanning_tree
 
 MAX_GAP = 1.5  # in avers: by volume, evenly filled shapes then come out whole and apart
 MAX_PIECES = 4096  # the tables of pairs then take about 1 GB

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._centers import nearest
 from .._types import Doubles, Floats, Labels
-from .tables import components, members
+from .arrays import components, members
 
 
 class Partition(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from .. import _native
 from .._tables import Part, Table
 from .._types import Doubles, Floats, Indices
+from .arrays import lloyd, unit_of
 from .neighbours import find_neighbours
-from .tables import lloyd, unit_of
 
 MAX_ROWS = 16384  # more would cost time, and would make every ripple in the density count as a valley
 MAX_CELLS = 1 << 22  # wide tables get fewer rows, down to a quarter

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._types import Doubles, Labels
 from . import passes
+from .arrays import MAX_EVIDENCE, compact, main_spreads, members
 from .neighbours import RANKS, Neighbours
-from .tables import MAX_EVIDENCE, compact, main_spreads, members
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
 GAP = 5.0  # the log likelihood ratio that makes a gap on a strand; in D dimensions, GAP / D² does
@@ -19,6 +19,7 @@ TILT = 0.5  # how much the denser side's spacing counts beside the sparser side'
 MAX_TILT = math.log(4)  # up to this contrast in log density
 TILT_ROWS = 64  # and less below this many rows, since the slope of any group has small sparse clumps
 CHANCES = 0.4  # the threshold grows by this share for each e-fold more places where chance could have left a gap
+PLACE = 16  # the balls that make one such place
 WALL_RANKS = 2  # the first of RANKS, at which a long border is tested for missing edges, which may double the ratio
 CHAIN_ROWS = 32, 100  # the rows on each side that show whether a curve runs on across the gap,
 MAX_CHAIN = 2  # which divides the evidence by up to this
@@ -73,19 +74,16 @@ class Sides:
         for scale, rank in enumerate(RANKS):
             if rank >= smaller:
                 break
-            low, high = sorted(
-                (
-                    dimension_a * math.log(widths[scale] / avers_a[scale]),
-                    dimension_b * math.log(widths[scale] / avers_b[scale]),
-                )
-            )  # the falls in log density from each side to the contact
+            fall_a = dimension_a * math.log(widths[scale] / avers_a[scale])  # in log density, down to the contact
+            fall_b = dimension_b * math.log(widths[scale] / avers_b[scale])
+            low, high = min(fall_a, fall_b), max(fall_a, fall_b)
             if low <= 0:
                 continue
             expected = rank * math.exp(min(low + tilt * min(high - low, MAX_TILT), 20))
             ratio = shortfall(min(expected, MAX_EXPECTED * smaller), rank)
             if scale < WALL_RANKS:
                 ratio += min(_wall(edges, scale, smaller, dimension), ratio)
-            places = (self.sizes[a] + self.sizes[b]) / (16 * rank)
+            places = (self.sizes[a] + self.sizes[b]) / (PLACE * rank)
             strongest = max(strongest, ratio / (1 + CHANCES * math.log(max(places, 1))))
         evidence = math.sqrt(strongest / self.threshold) * min(dimension, MAX_DIMENSION)
         if 1 < evidence < MAX_EVIDENCE * MAX_CHAIN:

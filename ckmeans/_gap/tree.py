@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._types import Doubles, Floats, Indices, Labels
+from .arrays import between_labels, members
 from .sides import Sides
-from .tables import between_labels, members
 
 RANK_WEIGHTS = 1, 1, 0.1, 0.01, 0.001  # of the edges at each of RANKS
 NO_EDGE = 1e-6  # so that sets with no edge between them merge too, by SSE

@@ -9,8 +9,8 @@ import numpy as np
 from .. import _native
 from .._types import Doubles, Indices, Labels
 from . import passes
+from .arrays import MAX_EVIDENCE, lloyd, main_spreads, members
 from .neighbours import Neighbours
-from .tables import MAX_EVIDENCE, lloyd, main_spreads, members
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.
 VALLEY = 4.0  # the log likelihood ratio that makes a valley on a strand; in D dimensions, VALLEY / D does
@@ -73,6 +73,9 @@ def find_borders(points: Doubles, centers: Doubles, labels: Labels, threads: int
     k, sizes = len(centers), np.bincount(labels)
     between = _native.distances(centers, centers, threads) ** 2
     near = np.ascontiguousarray(np.argsort(between, axis=1, kind="stable")[:, 1 : NEAR + 1])
+    for piece in np.argsort(-sizes, kind="stable") if k > NEAR + 1 else ():
+        if piece not in near[near[piece, 0]]:  # an outlying piece, which would otherwise never be tested
+            near[near[piece, 0], -1] = piece
     squares = _native.distances(points, centers, threads) ** 2
     halves = passes.profiles(squares, labels, sizes, between, near, 2 * LINE)
     slot = np.full((k, k), -1)
@@ -98,7 +101,8 @@ class Valleys:
         growth = np.log(neighbours.radius(rank, part) / neighbours.radius(rank // 4, part)).mean()
         dimension = np.clip(math.log(4) / max(growth, 1e-9), 1, MAX_DIMENSION)
         chances = PARTS * math.log(len(points) / len(part))
-        self.threshold = (VALLEY / dimension + chances) * neighbours.dispersion / resolution**2
+        least = min(VALLEY / dimension, math.log(len(part) + 1))  # n rows have only n spaces for chance to widen
+        self.threshold = (least + chances) * neighbours.dispersion / resolution**2
 
     def evidence(self, borders: Borders) -> Doubles:
         """Above 1 where there is a valley."""
@@ -141,7 +145,7 @@ class Valleys:
         sizes = np.bincount(labels)
         radii = np.sqrt(np.bincount(labels, ((self.points - centers[labels]) ** 2).sum(axis=1)) / sizes)
         overlap = np.linalg.norm(centers[borders.a] - centers[borders.b], axis=1) < radii[borders.a] + radii[borders.b]
-        through = overlap & (np.minimum(sizes[borders.a], sizes[borders.b]) < SMALL_PIECE)
+        through: np.ndarray = overlap & (np.minimum(sizes[borders.a], sizes[borders.b]) < SMALL_PIECE)
         ends, low, high = self._crossings(labels)
         for border, (a, b) in enumerate(zip(borders.a, borders.b, strict=True)):
             contacts = self.all_points[ends[(low == a) & (high == b)][:CONTACTS]].mean(axis=1)

@@ -125,6 +125,12 @@ def test_a_small_group_beside_a_large_one_is_found(n, few, d):
     assert same_partition(groups(X), truth)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_few_rows_on_a_line_are_parted_where_they_lie_far_apart(seed):
+    truth = np.arange(24) % 3
+    assert same_partition(groups(np.random.default_rng(seed).normal(12 * truth)[:, None]), truth)
+
+
 def test_a_wild_value_does_not_hide_the_groups():
     X, truth = blobs(600, 2, 3, spread=30)
     assert same_partition(groups(np.vstack([X, [[1e30, 0]]]))[:-1], truth)
