@@ -200,7 +200,7 @@ cdef void renumber(Run* run, bint by_size) noexcept nogil:
     """Rank the clusters by falling size, or else only put empty ones last. Ties go by rank, so assign again."""
     cdef Source* source = run.source
     cdef const double* weights = source.summary.weights
-    cdef int64_t c
+    cdef int64_t c, twin
     cdef bint changed = True
     while changed and not failed(source.team):
         for c in range(source.k):
@@ -212,9 +212,12 @@ cdef void renumber(Run* run, bint by_size) noexcept nogil:
         for c in range(source.k):
             changed |= run.rank[run.order[c].cluster] != c
             run.rank[run.order[c].cluster] = <int32_t>c
+        twin = run.order[0].cluster
+        for c in range(source.k):  # the smallest, since all its rows will tie
+            twin = c if 0 < weights[c] < weights[twin] else twin
         for c in range(source.k):
             if weights[c] == 0:  # a twin of a better rank keeps even the rows of weight 0 away
-                memcpy(run.centers + c * source.d, run.centers + run.order[0].cluster * source.d, 8 * source.d)
+                memcpy(run.centers + c * source.d, run.centers + twin * source.d, 8 * source.d)
         changed = changed and source.summary.tied
         if changed or run.exhausted:
             assign(run)

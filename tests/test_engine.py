@@ -120,3 +120,20 @@ def test_long_fits_of_many_rows_stay_exact(isa, d, k):
     model = KMeans(k, init="random", n_init=1, tol=0, max_iter=25).fit(X)
     assert_nearest(X[::7], model.cluster_centers_, model.labels_[::7])
     np.testing.assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize(("d", "k"), [(1, 40), (3, 100), (6, 20), (24, 300), (70, 100)])
+@pytest.mark.parametrize("mark", [0, -9999, 1e16, 1e30])
+@pytest.mark.parametrize("columns", [slice(None), slice(1)])
+def test_steps_stay_exact_among_marks_for_missing_data(isa, columns, mark, d, k):
+    rng = np.random.default_rng(0)
+    X, _ = reference.blobs(2500, d, 30, 2)
+    X[rng.random(len(X)) < 0.4, columns] = mark
+    block, centers = _native.Block(X, None, k, 2), rows_as_centers(X, k, rng)
+    for turn in range(4):
+        means = block.step(centers).means
+        assert_nearest(X[::5], centers, block.labels()[::5])
+        np.testing.assert_array_equal(_native.assign(X, centers, 2), block.labels())
+        centers = means
+        if turn == 1:
+            centers[:3] = X[:3]

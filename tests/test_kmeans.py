@@ -206,3 +206,46 @@ def test_seeds_repeat_and_differ():
     assert fit(np.random.RandomState(3)) == fit(np.random.RandomState(3))
     assert fit(np.random.default_rng(3)) == fit(np.random.default_rng(3))
     assert fit(None) != fit(None)
+
+
+@pytest.mark.parametrize("d", [3, 20])
+@pytest.mark.parametrize("copies", [500, 15_000, 200_000])
+@pytest.mark.parametrize("mark", [-9999, 1e30, np.finfo(float).min])
+def test_rows_marked_as_missing_make_one_cluster_and_spoil_no_other(mark, copies, d):
+    clean, _ = blobs(5000, d, 10)
+    X = np.random.default_rng(0).permutation(np.r_[clean, np.full((copies, d), mark)])
+    model = KMeans(11).fit(X)
+    assert model.inertia_ == pytest.approx(KMeans(10).fit(clean).inertia_)
+    assert model.score(X) == pytest.approx(-model.inertia_)
+    assert (model.cluster_centers_ == mark).all(axis=1).sum() == 1
+
+
+@pytest.mark.parametrize("d", [3, 20])
+@pytest.mark.parametrize("weight", [1, 1.1])
+@pytest.mark.parametrize("value", [1.7000000000123456e18, 9.96921e36, float(np.float32(1e30))])
+def test_a_huge_constant_column_changes_nothing(value, weight, d):
+    X, weights = np.c_[np.zeros(5000), blobs(5000, d, 10)[0]], np.full(5000, weight)
+    model = KMeans(10).fit(np.c_[X, np.full(5000, value)], sample_weight=weights)
+    assert (model.cluster_centers_[:, -1] == value).all()
+    assert model.inertia_ == pytest.approx(KMeans(10).fit(X, sample_weight=weights).inertia_)
+
+
+def test_a_cluster_of_subnormal_weight_leaves_the_sse_finite():
+    X, weights = column(0, 2, 100, 104), [1, 1, 1e-320, 1e-320]
+    model = KMeans(2, init=column(0, 100)).fit(X, sample_weight=weights)
+    np.testing.assert_allclose(model.cluster_centers_, column(1, 102))
+    assert model.inertia_ == -model.score(X, sample_weight=weights) == 2
+
+
+def test_the_sse_is_finite_when_most_values_are_minute_and_some_are_not():
+    rng = np.random.default_rng(0)
+    X = column(*10 ** rng.uniform(-308, -280, 3000), *rng.random(500))
+    model = KMeans(5).fit(X)
+    assert model.inertia_ == pytest.approx(reference.sse(X, model.cluster_centers_, model.labels_))
+
+
+@pytest.mark.parametrize("power", [-500, 300, 500])
+def test_a_power_of_two_changes_no_seed(power):
+    X, _ = blobs(4000, 5, 60, spread=30)
+    plain, scaled = (KMeans(60).fit(X * scale).sse_history_ / scale**2 for scale in (1, 2.0**power))
+    np.testing.assert_allclose(scaled, plain)

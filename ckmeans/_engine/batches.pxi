@@ -5,6 +5,7 @@ cdef struct Batch:
     # One worker's view of the rows from `start`.
     int64_t start
     int64_t rows
+    int64_t last_wild  # the last row that was settled among all centres, or -1
     Codes codes
     float* upper
     float* lower  # batch / LANES x count x LANES
@@ -247,18 +248,54 @@ cdef inline int vote(
     return 1 if in_product < distance * (row_error + center_error) else -1
 
 
+cdef inline float* lower_bounds(const Groups* groups, const Batch* batch, int64_t row) noexcept nogil:
+    """A row's bound for each group, LANES apart."""
+    return batch.lower + (row - row % LANES) * groups.count + row % LANES
+
+
+cdef inline void tighten(
+    const Groups* groups, Batch* batch, int64_t row, float* lower, const int32_t* candidates, int64_t count, double unit
+) noexcept nogil:
+    """Renew a row's bounds from the exact distances that settled it."""
+    cdef int64_t g, i
+    cdef float distance
+    unit *= groups.coding.frame.scale
+    for i in range(count if groups.bounds != NULL else 0):
+        distance = <float>min(sqrt(min(batch.squares[i], MOST_SQUARE)) * unit, <double>FARTHEST)
+        if candidates[i] == batch.fresh[row]:
+            batch.upper[row] = distance * (1 + 4 * ROUNDOFF) + <float>1e-15
+        else:
+            g = groups.group[candidates[i]]
+            lower[g * LANES] = min(lower[g * LANES], distance * (1 - 4 * ROUNDOFF) - <float>1e-15)
+
+
+cdef void settle_wild(Groups* groups, Batch* batch, int64_t row, float* lower) noexcept nogil:
+    """Settle a row that has no scores, among all centres. Such rows are often copies of one mark for missing data."""
+    cdef Judge* judge = groups.judge
+    cdef int64_t g, twin = batch.last_wild
+    cdef double unit
+    if twin >= 0 and same_rows(&judge.rows, batch.start + row, batch.start + twin):
+        batch.fresh[row], batch.upper[row] = batch.fresh[twin], batch.upper[twin]
+        for g in range(groups.count):
+            lower[g * LANES] = lower_bounds(groups, batch, twin)[g * LANES]
+        return
+    batch.fresh[row] = <int32_t>settle(judge, batch.start + row, judge.everyone, judge.k, batch.squares, &unit)
+    batch.last_wild = row
+    for g in range(groups.count):
+        lower[g * LANES] = FARTHEST
+    tighten(groups, batch, row, lower, judge.everyone, judge.k, unit)
+
+
 cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     """Settle a doubtful row among the centres that its scores leave, and tighten its bounds."""
     cdef Judge* judge = groups.judge
     cdef int64_t g, i, best, count = 0, rows = groups.batch
-    cdef float* lower = batch.lower + (row - row % LANES) * groups.count + row % LANES
+    cdef float* lower = lower_bounds(groups, batch, row)
     cdef float upper = batch.upper[row], error = 0 if groups.true_scores else batch.codes.error[row], rest
     cdef const float* errors = NULL if groups.true_scores else groups.book.codes.error
     cdef double unit
     if upper >= FARTHEST:
-        batch.fresh[row] = <int32_t>settle(judge, batch.start + row, judge.everyone, judge.k, batch.squares, &unit)
-        for g in range(groups.count):
-            lower[g * LANES] = 0
+        settle_wild(groups, batch, row, lower)
         return
 
     cdef vf length = f_set(sqrtf(batch.codes.norm[row]) * (1 + 2 * groups.coding.slack))
@@ -285,25 +322,14 @@ cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     batch.tally.rechecks += count
     if groups.coding.as_bytes:
         batch.tally.votes += vote(groups, batch, row, leader, upper)
-    if groups.bounds == NULL:
-        return
-
-    cdef float distance
-    unit *= groups.coding.frame.scale
-    for i in range(count):
-        distance = <float>min(sqrt(min(batch.squares[i], MOST_SQUARE)) * unit, <double>FARTHEST)
-        if i == best:
-            batch.upper[row] = distance * (1 + 4 * ROUNDOFF) + <float>1e-15
-        else:
-            g = groups.group[candidates[i]]
-            lower[g * LANES] = min(lower[g * LANES], distance * (1 - 4 * ROUNDOFF) - <float>1e-15)
+    tighten(groups, batch, row, lower, candidates, count, unit)
 
 
 cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most_rows) noexcept nogil:
     """Fill `batch.fresh`, or return False if the bounds show that no label changes."""
     cdef const Rows* rows = &groups.judge.rows
     cdef int64_t i, count, size = groups.batch
-    batch.start = number * size
+    batch.start, batch.last_wild = number * size, -1
     batch.rows = min(most_rows, rows.n - batch.start)
     batch.upper = batch.spare_bounds if groups.bounds == NULL else groups.bounds + batch.start * (groups.count + 1)
     batch.lower = batch.upper + size

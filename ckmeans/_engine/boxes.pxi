@@ -5,6 +5,7 @@ cdef enum:
     MOST_BOX_COLUMNS = 16
     FAN = 16
     BRANCH = FAN * LEAF
+    FEW = 6  # doubtful rows or their candidates: too few to repay a second box
 
 # Rounding to float32 moves a row and a centre by under E = 4 * ROUNDOFF * |x| in all, which changes a squared distance
 # s by under s * t + E * E / t for any t. The slacks are t = 2 ** -14, and twice what follows from it.
@@ -46,7 +47,7 @@ cdef void open_boxes(Boxes* boxes, void** arena, bint prune, bint keep) noexcept
         boxes.nodes = <float*>take(team, arena, 8 * FAN * d * box_tasks(boxes) * (boxes.span // BRANCH + 1))
         boxes.owner = <int32_t*>take(team, arena, 4 * parts(n, LEAF))
     boxes.points = <float*>take(team, arena, 4 * k * d)
-    boxes.scratch_size = padded(24 * (k + 16), 64)
+    boxes.scratch_size = padded(28 * (k + 16), 64)
     boxes.scratch = <char*>take(team, arena, team.threads * boxes.scratch_size)
 
 
@@ -183,6 +184,59 @@ cdef inline int64_t wanted_by(
     return kept
 
 
+cdef int64_t narrow(
+    const Judge* judge, int64_t start, uint64_t chosen, const int32_t* candidates, int64_t count, double* squares,
+    int32_t* out,
+) noexcept nogil:
+    """List the candidates that may be nearest to some rows of a leaf, by their box in float64, which needs no frame."""
+    cdef double low[MOST_BOX_COLUMNS]
+    cdef double high[MOST_BOX_COLUMNS]
+    cdef double value, gap, farthest, bar = INFINITY
+    cdef const void* row
+    cdef int64_t i, j, kept = 0, d = judge.rows.d
+    for j in range(d):
+        low[j], high[j] = INFINITY, -INFINITY
+    while chosen:
+        row = row_at(&judge.rows, start + lowest_bit(chosen))
+        chosen &= chosen - 1
+        for j in range(d):
+            value = cell_of(&judge.rows, row, j)
+            low[j], high[j] = value if value < low[j] else low[j], value if value > high[j] else high[j]
+    for i in range(count):
+        squares[i] = farthest = 0
+        for j in range(d):
+            value = judge.centers[candidates[i] * d + j]
+            gap = max(0.0, low[j] - value, value - high[j])
+            squares[i] += gap * gap
+            gap = max(value - low[j], high[j] - value)
+            farthest += gap * gap
+        bar = min(bar, farthest)
+    for i in range(count):
+        out[kept] = candidates[i]
+        kept += not squares[i] > bar * (1 + 1e-12) + LEAST_SQUARE
+    return kept
+
+
+cdef void settle_leaf(
+    Judge* judge, int64_t start, uint64_t doubtful, const int32_t* candidates, int64_t count, double* squares,
+    int32_t* fresh,
+) noexcept nogil:
+    """Label the doubtful rows exactly. Many at once are copies of each other, or far outside the frame."""
+    cdef int32_t* narrowed = <int32_t*>(squares + judge.k)
+    cdef int64_t i, settled = -1
+    cdef double unit
+    doubtful &= ~<uint64_t>0 >> max(0, start + LEAF - judge.rows.n)
+    if count > FEW and count_bits(<unsigned>doubtful) + count_bits(<unsigned>(doubtful >> 32)) > FEW:
+        count, candidates = narrow(judge, start, doubtful, candidates, count, squares, narrowed), narrowed
+    while doubtful:
+        i = lowest_bit(doubtful)
+        doubtful &= doubtful - 1
+        if settled >= 0 and same_rows(&judge.rows, start + i, start + settled):
+            fresh[i] = fresh[settled]
+        else:
+            fresh[i], settled = candidates[settle(judge, start + i, candidates, count, squares, &unit)], i
+
+
 cdef inline void label_leaf(
     Boxes* boxes, int64_t d, const float* panel, int64_t start, const int32_t* candidates, int64_t count,
     double* squares,
@@ -197,7 +251,6 @@ cdef inline void label_leaf(
     cdef const float* point
     cdef uint64_t doubtful = 0
     cdef int64_t i, j, at, v
-    cdef double unit
     for at from 0 <= at < LEAF by 4 * LANES:
         for v in range(4):
             first[v] = second[v] = f_bits(f_set(INFINITY))
@@ -224,11 +277,8 @@ cdef inline void label_leaf(
                 f_le(f_of_bits(second[v]), bar) | f_le(f_set(TAME_SCORE), best)
             ) << (at + v * LANES)
             i_store(fresh + at + v * LANES, i_lookup(candidates, count, i_and(first[v], i_set(mask))))
-    while doubtful:
-        i = lowest_bit(doubtful)
-        doubtful &= doubtful - 1
-        if start + i < boxes.judge.rows.n:
-            fresh[i] = candidates[settle(boxes.judge, start + i, candidates, count, squares, &unit)]
+    if doubtful:
+        settle_leaf(boxes.judge, start, doubtful, candidates, count, squares, fresh)
     commit(boxes.labels, &boxes.judge.rows, start, fresh)
 
 
@@ -256,7 +306,7 @@ cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) 
     cdef int64_t k = judge.k, span = boxes.span
     cdef int64_t start = task * span, stop = min(start + span, judge.rows.n), branch, leaf, at, many, few
     cdef double* squares = <double*>(boxes.scratch + worker * boxes.scratch_size)
-    cdef int32_t* of_branch = <int32_t*>(squares + k)
+    cdef int32_t* of_branch = <int32_t*>(squares + k) + k  # past what `settle_leaf` uses
     cdef int32_t* of_leaf = of_branch + k + LANES
     cdef uint32_t* by_branches = <uint32_t*>(of_leaf + k + LANES)
     cdef uint32_t* by_leaves = by_branches + k + LANES

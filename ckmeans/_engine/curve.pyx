@@ -49,20 +49,26 @@ cdef inline void keep_least(double* least, double value) noexcept nogil:
 cdef void lay_grid(Sort* sort) noexcept nogil:
     """Square cells over the rows' extent, less outliers, which go to the outermost cells."""
     cdef const Rows* rows = sort.rows
+    cdef double values[SAMPLE]
     cdef double least[TRIMMED]
     cdef double most[TRIMMED]
-    cdef double value, margin, extent = 0
+    cdef double low, high, margin, extent = 0
     cdef int64_t i, j, count = min(rows.n // 8 + 1, <int64_t>SAMPLE)
     for j in range(rows.d):
+        low, high = INFINITY, -INFINITY
+        for i in range(count):
+            values[i] = cell_of(rows, row_at(rows, i * rows.n // count), j)
+            low, high = min(low, values[i]), max(high, values[i])
         for i in range(TRIMMED):
             least[i] = most[i] = INFINITY
         for i in range(count):
-            value = cell_of(rows, row_at(rows, i * rows.n // count), j)
-            keep_least(least, value)
-            keep_least(most, -value)
+            if low < values[i] < high:  # either may mark missing data, in any number of rows
+                keep_least(least, values[i])
+                keep_least(most, -values[i])
         margin = -most[TRIMMED - 1] - least[TRIMMED - 1]
-        sort.low[j] = max(least[0], least[TRIMMED - 1] - margin)
-        extent = max(extent, min(-most[0], -most[TRIMMED - 1] + margin) - sort.low[j])
+        if margin > 0:
+            low, high = max(low, least[TRIMMED - 1] - margin), min(high, margin - most[TRIMMED - 1])
+        sort.low[j], extent = low, max(extent, high - low)
     cdef int bits = <int>min(16, 32 // rows.d)
     sort.key_bits = bits * <int>rows.d
     sort.last_cell = (1 << bits) - 1

@@ -105,6 +105,16 @@ cdef inline int64_t closest(
     return best
 
 
+cdef bint on_one_center(
+    const Judge* judge, const void* row, int64_t center, const double* squares, int64_t count
+) noexcept nogil:
+    """Whether the row equals this centre and is clear of the others, whose squares then need no other scale."""
+    cdef int64_t i, near = 0, d = judge.rows.d
+    for i in range(count):
+        near += squares[i] < LEAST_SQUARE
+    return near == 1 and squared_scaled(row, judge.rows.single, judge.centers + center * d, d, 1, RESCALE) == 0
+
+
 cdef int64_t settle(
     Judge* judge, int64_t position, const int32_t* candidates, int64_t count, double* squares, double* unit
 ) noexcept nogil:
@@ -112,12 +122,18 @@ cdef int64_t settle(
     cdef const void* row = row_at(&judge.rows, position)
     cdef int64_t best = closest(judge, row, candidates, count, squares, 1, 1)
     unit[0] = 1
-    if not LEAST_SQUARE <= squares[best] <= MOST_SQUARE:
+    if not (
+        LEAST_SQUARE <= squares[best] <= MOST_SQUARE or on_one_center(judge, row, candidates[best], squares, count)
+    ):
         unit[0] = 1 / RESCALE if squares[best] < LEAST_SQUARE else RESCALE
         best = closest(judge, row, candidates, count, squares, min(1.0, 1 / unit[0]), max(1.0, 1 / unit[0]))
         if not isfinite(squares[best]):
             fail(judge.team, NOT_FINITE)
     return best
+
+
+cdef inline bint same_rows(const Rows* rows, int64_t a, int64_t b) noexcept nogil:
+    return memcmp(row_at(rows, a), row_at(rows, b), rows.d * (4 if rows.single else 8)) == 0
 
 
 cdef inline void fetch_row(const Rows* rows, int64_t position) noexcept nogil:

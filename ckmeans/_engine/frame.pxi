@@ -2,7 +2,8 @@
 
 cdef enum:
     FRAME_SAMPLE = 45  # their mean is within 15% of a standard deviation, which adds 1% to a row's length
-    SAFE_EXPONENT = 300  # squares of 2 ** ±300 leave room in float64 for outliers, weights and sums
+    FILLER_ROUNDS = 64  # of as many rows each, in search of those that are not the filler
+    SAFE_EXPONENT = 250  # squares of 2 ** ±250 leave room in float64 for outliers, weights and sums
 
 cdef double OUTLIER = 16  # times the median distance from the pilot
 
@@ -62,6 +63,33 @@ cdef double find_middle(const real** sample, int count, int64_t d, double* spare
     return spread
 
 
+cdef int look_past_filler(const Rows* rows, const void** sample, int count) noexcept nogil:
+    """If one row fills much of the sample, as a mark for missing data does, sample the others. Return the count."""
+    cdef const void* others[FRAME_SAMPLE]
+    cdef const void* filler = NULL
+    cdef int64_t i, at, turn, size = rows.d * (4 if rows.single else 8), share = rows.n // count
+    cdef int64_t rounds = min(share, <int64_t>FILLER_ROUNDS)
+    cdef int copies = 0, found = 0
+    for i in range(count):
+        if memcmp(sample[i], sample[(i + 1) % count], size) == 0:
+            filler = sample[i]
+            copies += 1
+    if copies < 2:
+        return count
+    for turn in range(rounds):
+        for i in range(count):
+            at = i * rows.n // count + turn * share // rounds
+            if found < count and weight_at(rows, at) > 0 and memcmp(row_at(rows, at), filler, size):
+                others[found] = row_at(rows, at)
+                found += 1
+        if 2 * found > count:
+            break
+    if found < 3:  # too few to tell an outlier
+        return count
+    memcpy(sample, others, found * sizeof(void*))
+    return found
+
+
 cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nogil:
     cdef Frame frame = Frame(NULL, NULL, 1, 1, 1, 0)
     cdef const void* sample[FRAME_SAMPLE]
@@ -77,6 +105,7 @@ cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nog
         while weight_at(rows, at) == 0 and at + 1 < (i + 1) * rows.n // count:
             at += 1
         sample[i] = row_at(rows, at)
+    count = look_past_filler(rows, sample, count)
 
     cdef double* spare = <double*>(frame.origin32 + width)
     cdef double spread
@@ -96,5 +125,9 @@ cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nog
     if exponent > SAFE_EXPONENT:
         frame.shrink, frame.exponent = ldexp(1, SAFE_EXPONENT - exponent), 2 * (exponent - SAFE_EXPONENT)
     elif exponent < -SAFE_EXPONENT:
-        frame.grow, frame.exponent = ldexp(1, -SAFE_EXPONENT - exponent), 2 * (exponent + SAFE_EXPONENT)
+        for i in range(count):  # the largest rows make the SSE, and must not overflow
+            spread = max(spread, min(1.0, distance_to(sample[i], rows.single, frame.origin, d)))
+        frexp(spread, &exponent)
+        exponent = min(0, exponent + SAFE_EXPONENT)
+        frame.grow, frame.exponent = ldexp(1, -exponent), 2 * exponent
     return frame

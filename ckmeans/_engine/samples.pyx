@@ -87,5 +87,5 @@ cdef void distinct_rows(Team* team, Rows rows, int64_t k, uint64_t* random, doub
             if found == k:
                 break
         for i in range(found, k):
-            memcpy(out + i * d, out, 8 * d)
+            memcpy(out + i * d, out + (found - 1) * d, 8 * d)  # the last has the fewest copies to tie among its twins
     release(&arena)

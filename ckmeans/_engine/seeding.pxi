@@ -226,7 +226,7 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
             break
         seeds += wanted
     for i in range(seeds, k):  # these clusters start empty, and Lloyd's loop refills them if the rows allow
-        memcpy(out + i * d, out, 8 * d)
+        memcpy(out + i * d, out + (seeds - 1) * d, 8 * d)  # the last has the fewest rows to tie among its twins
     for i in range(batches):
         release(&seeding.claims[i].arena)
     release(&arena)

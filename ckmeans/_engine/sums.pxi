@@ -19,10 +19,11 @@ cdef enum:
     CHANGES = 20
     CELL_HEAD = 24
 
-# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: the first times its weight, and the second.
+# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: WEIGHED times its weight, and COUNTED.
 cdef double[2][8] WEIGHED = [[1, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 0]]
 cdef double[2][8] COUNTED = [[0, 0, 1, 1, 1, 0, 0, 0], [0, 0, -1, 0, 1, 0, 0, 0]]
 cdef double MOST_WEAR = 2.0 ** 14  # what has passed through a sum, over what is left: costs 4 of its 16 digits
+cdef double MOST_WHOLE = 2.0 ** 53  # float64 holds every whole number up to this
 
 
 cdef struct Sums:
@@ -180,7 +181,7 @@ cdef inline double shortened(double value) noexcept nogil:
     """The value cut to 24 bits. Sums of small whole numbers about such an anchor are exact, as plain sums are."""
     cdef uint64_t bits
     memcpy(&bits, &value, 8)
-    bits &= ~<uint64_t>0 << 29
+    bits &= ~<uint64_t>0 << (29 if fabs(value) < MOST_WHOLE else 0)
     memcpy(&value, &bits, 8)
     return value
 
@@ -215,11 +216,12 @@ cdef void summarise_cluster(Sums* sums, int64_t c) noexcept nogil:
         for stripe in range(sums.stripes):
             total = d_add(total, d_load(sums.cells + (stripe * k + c) * sums.width + CELL_HEAD + j))
         d_store(offset + j, total)
-    cdef double passed = d_sum(d_load(head + SQUARES_IN)), inverse = 1 / weight
-    cdef double unscale = 1 / (sums.frame.shrink * sums.frame.grow)
-    if sums.frame.exponent == 0 and 1 <= weight < 2.0 ** 29 and anchor[0] == shortened(anchor[0]) and passed > 0:
-        for j in range(d):  # the product is exact, so this rounds as sum / count does
-            mean[j] = (anchor[j] * weight + offset[j]) / weight
+    cdef double passed = d_sum(d_load(head + SQUARES_IN)), inverse = min(1 / weight, DBL_MAX)
+    cdef double exact, unscale = 1 / (sums.frame.shrink * sums.frame.grow)
+    if sums.frame.exponent == 0 and 1 <= weight < 2.0 ** 29 and weight == <int32_t>weight:
+        for j in range(d):  # a short anchor's product is exact, so its column rounds as sum / count does
+            exact = anchor[j] if (anchor[j] == shortened(anchor[j])) & (fabs(anchor[j]) < MOST_WHOLE) else 0
+            mean[j] = (anchor[j] - exact) + (exact * weight + offset[j]) / weight
     else:
         for j in range(d):
             mean[j] = anchor[j] + offset[j] / weight * unscale

@@ -25,7 +25,8 @@ cdef void swap(
     cdef double step, share = summary.weights[spare] / (summary.weights[spare] + summary.weights[kept])
     cdef double radius = ldexp(sqrt(summary.scatter[crowded] / summary.weights[crowded]), summary.exponent // 2)
     for j in range(d):
-        centers[kept * d + j] = (1 - share) * summary.means[kept * d + j] + share * summary.means[spare * d + j]
+        # Written so that a constant column stays exact, however large it is.
+        centers[kept * d + j] += share * summary.means[spare * d + j] - share * summary.means[kept * d + j]
         step = SPLIT_STEP * radius * sqrt(3.0 / d) * (2 * uniform(random) - 1)
         centers[spare * d + j] = centers[crowded * d + j] + step
         centers[crowded * d + j] -= step
