@@ -8,7 +8,7 @@ from ._engine.dispatch cimport kernel
 from ._engine.order cimport Keyed, keyed, sort_keyed
 from ._engine.pool cimport NOT_FINITE, fail, failed, release, take
 from ._engine.samples cimport count_weighty, distinct_rows, sample_of
-from ._engine.swaps cimport propose_swaps
+from ._engine.swaps cimport propose_outposts, propose_swaps
 
 # These were set on 17 tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
 cdef double DEFAULT_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's
@@ -151,7 +151,7 @@ cdef void record(Run* run) noexcept nogil:
 
 # One run
 
-cdef void search(Run* run, int64_t patience, uint64_t* random) noexcept nogil:
+cdef void search(Run* run, int64_t patience, bint outposts, uint64_t* random) noexcept nogil:
     """Swap centres and iterate, for as long as that lowers the SSE. A swap that is kept counts as one iteration."""
     cdef Source* source = run.source
     cdef int64_t swaps, failures = 0, size = 8 * source.k * source.d, most = <int64_t>(SWAP_SHARE * source.k) + 1
@@ -162,15 +162,19 @@ cdef void search(Run* run, int64_t patience, uint64_t* random) noexcept nogil:
             break
         before = source.summary.sse
         memcpy(run.saved, run.centers, size)
-        swaps = propose_swaps(source, most, SWAP_PRICE, random, run.centers)
+        if outposts:
+            swaps = propose_outposts(source, most, run.centers)
+        else:
+            swaps = propose_swaps(source, most, SWAP_PRICE, random, run.centers)
         if swaps == 0:
             break
         run.public = False
         assign(run)
-        lloyd(run, SEARCH_TOL, TRIAL_ITERATIONS)
+        if not outposts or source.summary.sse < before:  # an outpost pays at once, or never
+            lloyd(run, SEARCH_TOL, TRIAL_ITERATIONS)
         run.public = public
         if not source.summary.sse < before * (1 - LEAST_GAIN * swaps / source.k):
-            failures += 1
+            failures += patience if outposts and swaps == 1 else 1  # it would be proposed again
             most = (swaps + 2) // 3
         if source.summary.sse < before:
             record(run)
@@ -190,7 +194,9 @@ cdef void descend(Run* run, int64_t patience, double tol, uint64_t* random) noex
     record(run)
     if patience and run.source.k > 1:
         lloyd(run, max(tol, SEARCH_TOL), max_iter)
-        search(run, patience, random)
+        if run.public:  # a rehearsal's sample lacks the far rows
+            search(run, patience, True, random)
+        search(run, patience, False, random)
         if not run.moved:
             return
     lloyd(run, tol, max_iter - run.iterations)

@@ -249,3 +249,16 @@ def test_a_power_of_two_changes_no_seed(power):
     X, _ = blobs(4000, 5, 60, spread=30)
     plain, scaled = (KMeans(60).fit(X * scale).sse_history_ / scale**2 for scale in (1, 2.0**power))
     np.testing.assert_allclose(scaled, plain)
+
+
+@pytest.mark.parametrize("d", [2, 10])
+@pytest.mark.parametrize("size", [1, 5])
+def test_a_default_fit_gives_centers_to_many_far_rows_that_its_samples_miss(size, d):
+    rng = np.random.default_rng(0)
+    truth = np.r_[np.repeat(np.arange(1, 7), size), np.zeros(40_000, int)]
+    angles = np.arange(7) * np.pi / 3
+    X = rng.normal(size=(len(truth), d))
+    X[:, :2] += 260 / np.sqrt(size) * np.c_[np.cos(angles), np.sin(angles)][truth] * (truth > 0)[:, None]
+    for seed in range(3):
+        labels = KMeans(7, random_state=seed).fit_predict(X)
+        assert set(labels[truth > 0]).isdisjoint(labels[truth == 0])

@@ -6,6 +6,7 @@ cdef struct Batch:
     int64_t start
     int64_t rows
     int64_t last_wild  # the last row that was settled among all centres, or -1
+    int64_t unpolled  # cells of exact distances since Ctrl-C was last looked for
     Codes codes
     float* upper
     float* lower  # batch / LANES x count x LANES
@@ -53,7 +54,7 @@ cdef int64_t lay_out_batch(const Groups* groups, char* memory, Batch* batch) noe
     batch.candidates = <int32_t*>carve(&cursor, 4 * (slots + LANES))
     batch.squares = <double*>carve(&cursor, 8 * slots)
     batch.scores = <float*>carve(&cursor, 4 * slots * (rows if keeps_scores(groups) else 1))
-    batch.tally = Tally(0, 0, 0)
+    batch.tally, batch.unpolled = Tally(0, 0, 0), 0
     return cursor - memory
 
 
@@ -281,6 +282,7 @@ cdef void settle_wild(Groups* groups, Batch* batch, int64_t row, float* lower) n
         return
     batch.fresh[row] = <int32_t>settle(judge, batch.start + row, judge.everyone, judge.k, batch.squares, &unit)
     batch.last_wild = row
+    batch.unpolled += judge.k * judge.rows.d
     for g in range(groups.count):
         lower[g * LANES] = FARTHEST
     tighten(groups, batch, row, lower, judge.everyone, judge.k, unit)
@@ -320,12 +322,13 @@ cdef void recheck(Groups* groups, Batch* batch, int64_t row) noexcept nogil:
     best = settle(judge, batch.start + row, candidates, count, batch.squares, &unit)
     batch.fresh[row] = candidates[best]
     batch.tally.rechecks += count
+    batch.unpolled += count * judge.rows.d
     if groups.coding.as_bytes:
         batch.tally.votes += vote(groups, batch, row, leader, upper)
     tighten(groups, batch, row, lower, candidates, count, unit)
 
 
-cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most_rows) noexcept nogil:
+cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most_rows, int worker) noexcept nogil:
     """Fill `batch.fresh`, or return False if the bounds show that no label changes."""
     cdef const Rows* rows = &groups.judge.rows
     cdef int64_t i, count, size = groups.batch
@@ -357,4 +360,8 @@ cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most
             fetch_row(rows, batch.start + batch.places[i])
         if i >= 4:
             recheck(groups, batch, batch.places[i - 4])
+        if batch.unpolled > CELLS_BETWEEN_POLLS:
+            if given_up(groups.judge.team, worker):
+                break
+            batch.unpolled = 0
     return True

@@ -142,6 +142,8 @@ cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
     cdef double unit
     memset(fresh, 0, sizeof(fresh))
     for i in range(min(<int64_t>LEAF, judge.rows.n - leaf * LEAF)):
+        if LEAF * judge.k * judge.rows.d > CELLS_BETWEEN_POLLS and given_up(judge.team, worker):
+            return
         fresh[i] = <int32_t>settle(judge, leaf * LEAF + i, judge.everyone, judge.k, squares, &unit)
     commit(&block.labels, &judge.rows, leaf * LEAF, fresh)
 

@@ -9,6 +9,8 @@ cdef double LEAST_SQUARE = 1e-280
 cdef double MOST_SQUARE = 1e300
 cdef double RESCALE = ldexp(1, 600)
 
+cdef int64_t CELLS_BETWEEN_POLLS = 1 << 22  # of exact distances: a few milliseconds
+
 
 cdef inline vd load8(const real* x, int64_t left) noexcept nogil:
     """The next 8 values, or those that are left and then zeros."""

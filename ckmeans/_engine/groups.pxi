@@ -173,7 +173,7 @@ cdef void group_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef int64_t i, number, first = task * groups.batches_per_task
     lay_out_batch(groups, groups.scratch + worker * groups.scratch_size, &batch)
     for number in range(first, min(first + groups.batches_per_task, parts(groups.judge.rows.n, groups.batch))):
-        if label_batch(groups, &batch, number, groups.batch):
+        if label_batch(groups, &batch, number, groups.batch, worker):
             for i from 0 <= i < batch.rows by LEAF:
                 commit(groups.labels, &groups.judge.rows, batch.start + i, batch.fresh + i)
         else:
@@ -200,7 +200,7 @@ cdef void probe(Groups* groups) noexcept nogil:
     for _ in range(2):
         if groups.coding.as_bytes and not failed(groups.judge.team):
             lay_out_batch(groups, groups.scratch, &batch)
-            label_batch(groups, &batch, 0, PROBED_ROWS)
+            label_batch(groups, &batch, 0, PROBED_ROWS, 0)
             learn(groups, batch.tally, PROBED_ROWS, groups.bounds == NULL)
     if not groups.coding.as_bytes:
         follow_centers(groups)

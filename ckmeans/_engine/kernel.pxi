@@ -9,7 +9,7 @@ from libc.string cimport memcmp, memcpy, memset
 from .chance cimport draw
 from .curve cimport curve_order
 from .order cimport Keyed, keyed, sort_keyed
-from .pool cimport NOT_FINITE, TOO_WIDE, Team, fail, failed, release, run, take
+from .pool cimport NOT_FINITE, TOO_WIDE, Team, fail, failed, given_up, release, run, take
 from .seam cimport (
     Kernel, Rows, Source, Summary, cell_of, copy_row, origin_of, padded, parts, row_at, weight_at,
 )

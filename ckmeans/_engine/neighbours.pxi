@@ -29,11 +29,11 @@ cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t co
 
 
 cdef void halve(
-    const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis
+    Team* team, const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis
 ) noexcept nogil:
     cdef double* mean = axis + d
     cdef int64_t i, j, half = parts(count, size) // 2 * size
-    if count <= size:
+    if count <= size or given_up(team, 0):
         return
     memset(mean, 0, 8 * d)
     for i in range(count):
@@ -44,8 +44,8 @@ cdef void halve(
     for i in range(2):
         place_along(centers, d, items, count, axis)
     sort_keyed(items, count)
-    halve(centers, d, items, half, size, axis)
-    halve(centers, d, items + half, count - half, size, axis)
+    halve(team, centers, d, items, half, size, axis)
+    halve(team, centers, d, items + half, count - half, size, axis)
 
 
 cdef void gather_neighbours(const Judge* judge, int32_t* order, int64_t size, const double* origin) noexcept nogil:
@@ -66,7 +66,7 @@ cdef void gather_neighbours(const Judge* judge, int32_t* order, int64_t size, co
         if origin != NULL:
             sort_keyed(items, k)
         for i in range(parts(k, layer)):
-            halve(judge.centers, d, items + i * layer, min(layer, k - i * layer), size, axis)
+            halve(judge.team, judge.centers, d, items + i * layer, min(layer, k - i * layer), size, axis)
         for i in range(k):
             order[i] = items[i].cluster
     release(&arena)

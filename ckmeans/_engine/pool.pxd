@@ -30,6 +30,7 @@ ctypedef void (*Task)(void* job, int64_t task, int worker) noexcept nogil
 
 cdef Team new_team(int threads) noexcept nogil
 cdef void run(Team* team, Task task, void* job, int64_t tasks, double nanoseconds) noexcept nogil
+cdef bint given_up(Team* team, int worker) noexcept nogil
 cdef void* take(Team* team, void** arena, size_t size) noexcept nogil
 cdef void release(void** arena) noexcept nogil
 

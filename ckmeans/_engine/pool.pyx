@@ -80,6 +80,13 @@ cdef void poll(Team* team) noexcept nogil:
             fail(team, STOPPED)
 
 
+cdef bint given_up(Team* team, int worker) noexcept nogil:
+    """For a task that may run long to ask now and then, so that it heeds Ctrl-C."""
+    if worker == 0 and not failed(team):
+        poll(team)
+    return failed(team)
+
+
 cdef void claim_tasks(int worker) noexcept nogil:
     """Do one's own share, whose rows may still be in this core's cache, and then help with the others'."""
     cdef int64_t turn, share, task, stop
@@ -167,6 +174,7 @@ cdef void run(Team* team, Task task, void* job, int64_t tasks, double nanosecond
             os_pause()
         else:
             os_yield()
+            given_up(team, 0)
     os_swap(&pool.busy, 0)
 
 

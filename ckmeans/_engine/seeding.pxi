@@ -118,7 +118,12 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
         for i in range(near):
             found[count + i].row, found[count + i].candidate = <int32_t>r, within[i]
         count += near
+    cdef int64_t poll_at = CELLS_BETWEEN_POLLS // d
     for i in range(count):
+        if i == poll_at:
+            if given_up(seeding.team, worker):
+                return
+            poll_at += CELLS_BETWEEN_POLLS // d + 1
         if i + 8 < count:
             fetch_row(&seeding.rows, start + found[i + 8].row)
         found[kept] = found[i]

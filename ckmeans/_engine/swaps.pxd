@@ -6,3 +6,4 @@ from .seam cimport Source
 
 
 cdef int64_t propose_swaps(Source* source, int64_t most, double price, uint64_t* random, double* centers) noexcept nogil
+cdef int64_t propose_outposts(Source* source, int64_t most, double* centers) noexcept nogil
