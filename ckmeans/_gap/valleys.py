@@ -106,7 +106,7 @@ class Valleys:
 
     def evidence(self, borders: Borders) -> Doubles:
         """Above 1 where there is a valley."""
-        return np.minimum(np.sqrt(np.maximum(borders.ratios, 0) / self.threshold), MAX_EVIDENCE)  # type: ignore[no-any-return]
+        return np.minimum(np.sqrt(np.maximum(borders.ratios, 0) / self.threshold), MAX_EVIDENCE)
 
     def split(self, seed: int) -> tuple[Labels, Doubles]:
         """The part's groups, and the evidence between each two."""
