@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import json
 import math
 import os
@@ -12,14 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from ._auto import AutoKMeans
 from ._checks import check_centers
 from ._files import staging
+from ._kmeans import KMeans
+from ._minibatch import MiniBatchKMeans
 from ._scaling import Scaling
 from ._table_model import TableModel
 
 FORMAT = "ckmeans-model"
 VERSION = 1  # raise it whenever what is saved changes, and have `load` bring the older versions up to date
-ESTIMATORS = ("KMeans", "AutoKMeans", "MiniBatchKMeans")
+ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (KMeans, AutoKMeans, MiniBatchKMeans)}
 OPTIONAL = ("labels_", "feature_names_in_")  # saved where a model has them
 
 
@@ -75,7 +77,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _restore(document: dict[str, Any]) -> Any:
     if document["estimator"] not in ESTIMATORS:
         raise ValueError(f"{document['estimator']!r} is no estimator")
-    kind = getattr(importlib.import_module(__package__), document["estimator"])
+    kind = ESTIMATORS[document["estimator"]]
     estimator = kind(**{key: _decode(value) for key, value in document["params"].items()})
     fitted = document["fitted"]
     for key in kind._model_attributes:

@@ -17,9 +17,8 @@ def cgroup_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/
             continue
         group = Path(path.lstrip("/"))
         for folder in (root / controllers / part for part in (group, *group.parents)):
-            limit = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
-                folder / "cpu.cfs_period_us"
-            )
+            limit = _words(folder / "cpu.max")
+            limit = limit or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
             if len(limit) == 2 and limit[0].isdigit():
                 cores = min(cores, int(limit[0]) / int(limit[1]))
     return cores

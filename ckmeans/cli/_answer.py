@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from .._auto import FIRM, WEAK
 from .._blocks import cluster_means, mean_and_spread
-from ._columns import Selection, some
 from ._read import Table
+from ._select import Selection
+from ._text import count, figure, numbers, some
 
 Answer = dict[str, Any]
 
@@ -68,8 +69,7 @@ def reading_lines(answer: Answer) -> list[str]:
         names[why].append(name)
     lines += [f"Left out ({why}): {some(columns)}." for why, columns in names.items()]
     for why, part in answer["rows_left_out"].items():
-        more = f" and {part['count'] - 15:,} more" if part["count"] > 15 else ""
-        lines.append(f"No cluster for {count(part['count'], 'row')} ({why}): {some(part['rows'][:15], 15)}{more}.")
+        lines.append(f"No cluster for {count(part['count'], 'row')} ({why}): {some(part['rows'], 15, part['count'])}.")
     return lines
 
 
@@ -143,21 +143,3 @@ def cut_short(answer: Answer) -> str:
     parts = [f"the {MOST_CLUSTERS} largest clusters"] * (answer["k"] > MOST_CLUSTERS)
     parts += [f"the {MOST_COLUMNS} columns that differ most"] * (len(answer["columns"]) > MOST_COLUMNS)
     return f"The tables show {' and '.join(parts)}; --json has all." if parts else ""
-
-
-def numbers(values: list[float]) -> list[str]:
-    """Format a column alike, with three digits of the differences within it."""
-    largest = max(map(abs, values))
-    scale = max(max(values) - min(values), largest * 1e-9) if len(set(values)) > 1 else largest
-    if not (scale > 1e-5 and largest < 1e13):
-        return [f"{value:.6g}" for value in values]
-    decimals = max(0, 2 - int(np.floor(np.log10(min(scale, largest)))))
-    return [f"{value:z,.{decimals}f}" for value in values]
-
-
-def figure(value: float, digits: int = 3) -> str:
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e13 else f"{value:.{digits}g}"
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,13 @@ from .._files import staging
 from .._scaling import Scaling
 from .._table_model import TableModel
 from . import _answer as words
-from ._columns import Selection, check_rows, find_columns, select
-from ._read import Table, printable, read_table
+from ._names import find_columns
+from ._read import Table, read_table
+from ._select import Selection, check_rows, select
 from ._terminal import print_json, print_table, progress
+from ._text import count, printable
 from ._trace import Trace, print_trace
-from ._write import LABELLED, check_outputs, write_labelled
+from ._write import LABELLED, MODEL, REPORT, check_outputs, write_labelled
 
 # Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
 # side by side along one column stretch it a few times, which is no reason to rescale.
@@ -28,7 +29,7 @@ FAR_APART = 5
 
 
 def run(options: Namespace) -> None:
-    files = [LABELLED, "model.json", "report.html", *["before.png", "after.png"] * options.trace]
+    files = [LABELLED, MODEL, REPORT, *["before.png", "after.png"] * options.trace]
     if options.output:
         check_outputs(options.output, files, [options.file])
     with progress() as step:
@@ -51,11 +52,10 @@ def run(options: Namespace) -> None:
             step("Writing")
             report = require(f"{__package__}._report", "cli")  # matplotlib is slow to load, so only on use
             title = "standard input" if options.file == "-" else printable(Path(options.file).name)
-            options.output.mkdir(parents=True, exist_ok=True)
-            with staging(options.output) as folder:
+            with staging(options.output, create=True) as folder:
                 with (folder / LABELLED).open("wb") as file:
                     write_labelled(file, table, selection.usable, {"cluster": estimator.labels_})
-                TableModel.from_fit(estimator, selection.columns, scaling, X).save(folder / "model.json")
+                TableModel.from_fit(estimator, selection.columns, scaling, X).save(folder / MODEL)
                 report.write_report(folder, title, answer, selection.values, X, estimator, search)
             answer["files"] = [str(options.output / name) for name in files]
     print_json(answer) if options.json else _print(answer)
@@ -67,10 +67,8 @@ def _select(table: Table, options: Namespace) -> Selection:
     if options.geo and len(chosen or ()) != 2:
         raise ValueError("--geo takes two columns, latitude first: --geo LAT,LON")
     selection = select(table, options, chosen, find_columns(options.drop or [], table.names))
-    for warning in selection.warnings:
-        warnings.warn(warning, stacklevel=1)
     if options.k and options.k > len(selection.values):
-        raise ValueError(f"-k is {options.k}, but only {words.count(len(selection.values), 'row')} can be used")
+        raise ValueError(f"-k is {options.k}, but only {count(len(selection.values), 'row')} can be used")
     return selection
 
 

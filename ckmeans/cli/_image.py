@@ -36,8 +36,7 @@ def run(options: Namespace) -> None:
         else:
             picture = Image.fromarray(indices.astype(np.uint8))
             picture.putpalette(palette.tobytes())
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with staging(target.parent) as folder:
+        with staging(target.parent, create=True) as folder:
             picture.save(folder / target.name, "PNG", icc_profile=profile)
 
     colors = ["#" + color.tobytes().hex() for color in palette]

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
+from .._rows import METRICS
+from .._starts import NAMED_STARTS
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
@@ -49,11 +51,11 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add("--geo", metavar="LAT,LON", help="cluster places on the globe, by these two columns of degrees")
     add = group.add_argument
     add("--scale", choices=("auto", "standard", "log", "none"), default="auto", help="auto: standard if spreads differ")
-    add("--metric", choices=("euclidean", "cosine"), default="euclidean", help="cosine is for embeddings")
+    add("--metric", choices=METRICS, default="euclidean", help="cosine is for embeddings")
     add = parser.add_argument_group("how to cluster").add_argument
     add("--seed", type=_whole(0), default=0, metavar="S", help="for the random choices (default: 0)")
     add("--runs", type=_whole(1), metavar="R", help="keep the best of R runs")
-    add("--init", choices=("k-means++", "random"), help="how a run starts (default: k-means++)")
+    add("--init", choices=NAMED_STARTS, help="how a run starts (default: k-means++)")
     add("--trace", action="store_true", help="show each iteration; with -o, draw before.png and after.png")
     _add_reading(parser)
     return parser

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from argparse import Namespace
 
 import numpy as np
@@ -11,10 +10,12 @@ import numpy as np
 from .._files import staging
 from .._model_file import load
 from .._table_model import TableModel
-from ._answer import account, count, reading_lines
-from ._columns import check_rows, match_columns, select, some
+from ._answer import account, reading_lines
+from ._names import match_columns
 from ._read import read_table
+from ._select import check_rows, select
 from ._terminal import print_json, progress
+from ._text import count, some
 from ._write import LABELLED, check_outputs, write_labelled
 
 
@@ -31,16 +32,13 @@ def run(options: Namespace) -> None:
         selection = select(table, options, match_columns(model.columns, table.names) if model.columns else unnamed)
         if not model.columns and len(selection.columns) != width:
             raise ValueError(f"the model has {width} columns and no names, but the file has {some(selection.columns)}")
-        for warning in selection.warnings:
-            warnings.warn(warning, stacklevel=1)
         X = model.scaling.apply(selection.values)
         check_rows(table, selection, X, model.scaling.kind, model.estimator.metric)
         step(f"Labelling {len(X):,} rows")
         labels, distances, far = model.locate_scaled(X)
         added = {"cluster": labels, "distance": distances.astype(np.float32), "far": far}
         if options.output:
-            options.output.mkdir(parents=True, exist_ok=True)
-            with staging(options.output) as folder, (folder / LABELLED).open("wb") as file:
+            with staging(options.output, create=True) as folder, (folder / LABELLED).open("wb") as file:
                 write_labelled(file, table, selection.usable, added)
 
     answer = account(table, selection)

@@ -25,6 +25,7 @@ from .._extras import require
 from ._layout import TOP_ROWS, guess_header, guess_separator, top_rows, usual_width
 from ._numbers import Cells, as_text, is_number
 from ._options import SEPARATORS
+from ._text import printable
 
 NPY, PARQUET, ZIP = b"\x93NUMPY", b"PAR1", b"PK\x03\x04"
 # What spreadsheets save in. A table has few words to tell them by, and each rarer candidate wins some files wrongly.
@@ -46,9 +47,7 @@ class Table:
     header: list[str]  # as in the file, so perhaps empty or repeated
     rows: NDArray[np.int64]  # each row's number as a spreadsheet shows it
     cells: list[Cells] = field(default_factory=list)  # a column for each name
-    stored: dict[int, NDArray[np.float64]] = field(
-        default_factory=dict
-    )  # the values of cells that the file holds as numbers
+    stored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # cells that the file holds as numbers
     array: NDArray[Any] | None = None  # a .npy file's numbers, which take the place of cells
     encoding: str = "utf-8"
     separator: str | None = None
@@ -68,11 +67,6 @@ class Table:
             seen[name] += 1
             names.append(name)
         return names
-
-
-def printable(text: str) -> str:
-    """One line of text, with nothing in it that a terminal would obey."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def read_table(options: Namespace) -> Table:

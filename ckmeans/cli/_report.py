@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 from .. import AutoKMeans, KMeans, __version__, gaps
 from .._plot import COLORS, plot, plot_pieces
 from . import _answer as words
+from ._text import count, figure
+from ._write import REPORT
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000  # the pictures and the SSE curve need no more to look the same
 MOST_GAPS = 30
@@ -57,8 +59,8 @@ def write_report(
         if estimator is not search:
             pictures["history"] = _svg(lambda ax: _curve(ax, "iteration", None, estimator.sse_history_), (4.2, 2.8))
         if "trace" in answer:
-            _figure(lambda ax: scatter(ax, None)).savefig(folder / "before.png", dpi=130)
-            _figure(scatter).savefig(folder / "after.png", dpi=130)
+            _picture(lambda ax: scatter(ax, None)).savefig(folder / "before.png", dpi=130)
+            _picture(scatter).savefig(folder / "after.png", dpi=130)
 
     loader = jinja2.PackageLoader(__package__, "")
     page = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -69,10 +71,10 @@ def write_report(
         pictures=pictures,
         colors=COLORS,
         gaps=_links(search) if search else _gaps(scaled, labels),
-        sampled=len(rows) if len(rows) < answer["rows_used"] else None,
+        sampled=count(len(rows), "row") if len(rows) < answer["rows_used"] else None,
         version=__version__,
     )
-    (folder / "report.html").write_text(html, encoding="utf-8")
+    (folder / REPORT).write_text(html, encoding="utf-8")
 
 
 def _sample(labels: NDArray[Any], width: int) -> NDArray[np.intp]:
@@ -83,16 +85,16 @@ def _sample(labels: NDArray[Any], width: int) -> NDArray[np.intp]:
     return np.union1d(rows, unseen[np.unique(labels[unseen], return_index=True)[1]])
 
 
-def _figure(draw: Callable[[Axes], object], size: tuple[float, float] = (7.5, 4.6)) -> Figure:
-    figure = Figure(size, layout="constrained")
-    draw(figure.subplots())
-    return figure
+def _picture(draw: Callable[[Axes], object], size: tuple[float, float] = (7.5, 4.6)) -> Figure:
+    picture = Figure(size, layout="constrained")
+    draw(picture.subplots())
+    return picture
 
 
 def _svg(draw: Callable[[Axes], object], size: tuple[float, float] = (7.5, 4.6)) -> str:
     """A picture as the address of an <img>, inside which a browser runs nothing."""
     file = io.BytesIO()
-    _figure(draw, size).savefig(file, format="svg", dpi=150, metadata={"Date": None})
+    _picture(draw, size).savefig(file, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
@@ -135,7 +137,7 @@ def _links(search: AutoKMeans) -> list[list[str]]:
         chosen = firsts[ends[firsts, 0] != ends[firsts, 1]][:MOST_GAPS]
     rows = [["pieces" if search.n_clusters_ == 1 else "clusters", "gap", "spacing", "evidence", "decision"]]
     for link, (a, b) in zip(links[chosen], ends[chosen], strict=True):
-        figures = [words.figure(link[field]) for field in ("intval", "aver", "evidence")]
+        figures = [figure(link[field]) for field in ("intval", "aver", "evidence")]
         rows.append([f"{a} and {b}", *figures, f"{'merged' if link['merged'] else 'kept apart'}: {link['reason']}"])
     return rows
 
@@ -148,5 +150,5 @@ def _gaps(X: NDArray[Any], labels: NDArray[Any]) -> list[list[str]]:
         nearest = np.where(np.eye(len(found.cd), dtype=bool), np.inf, found.cd).argmin(axis=1)
         pairs = {(min(a, b), max(a, b)) for a, b in enumerate(nearest.tolist())}
         for a, b in sorted(pairs, key=lambda pair: found.intval[pair])[:MOST_GAPS]:
-            rows.append([f"{a} and {b}", words.figure(found.intval[a, b]), words.figure(found.aver[[a, b]].mean())])
+            rows.append([f"{a} and {b}", figure(found.intval[a, b]), figure(found.aver[[a, b]].mean())])
     return rows

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._scaling import Scaling
-from ._columns import some
+from ._text import some
 
 MOST_MEMBERS = 50  # rows listed for a cluster: a lesson's data set fits, and a large one stays readable
 
@@ -41,8 +41,7 @@ def print_trace(steps: list[dict[str, Any]]) -> None:
             print(f"\nRun {step['run']}, starting points: {some([_point(c) for c in step['centers']], 20)}")
         print(f"  Iteration {step['iteration']}: SSE {step['sse']:.6g}")
         for center, size, members in zip(step["centers"], step["sizes"], step["members"], strict=True):
-            more = f" and {size - len(members):,} more" if size > len(members) else ""
-            print(f"    centre {_point(center)}: rows {some(members, MOST_MEMBERS)}{more}")
+            print(f"    centre {_point(center)}: rows {some(members, MOST_MEMBERS, size)}")
     ends = {step["run"]: step["sse"] for step in steps}
     print(f"\nThe runs end at SSE {', '.join(f'{sse:.6g}' for sse in ends.values())}. The lowest is kept.")
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ._numbers import Cells, as_text, is_missing, is_number, plain_numbers
 from ._read import Table
 
-LABELLED = "labelled.csv"
+LABELLED, MODEL, REPORT = "labelled.csv", "model.json", "report.html"
 BLOCK_CELLS = 1 << 20
 MOST_ARRAY_CELLS = 20_000_000  # as text, a larger array would be gigabytes that nothing can open
 

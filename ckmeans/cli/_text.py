@@ -1,0 +1,38 @@
+"""Lists, counts, numbers and users' names, as a message shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def printable(text: str) -> str:
+    """One line of text, with nothing in it that a terminal would obey."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def some(items: Sequence[Any] | NDArray[Any], most: int = 10, total: int | None = None) -> str:
+    """The first few items, and how many more there are. `total` counts them if the list is already cut short."""
+    more = (len(items) if total is None else total) - most
+    return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def numbers(values: list[float]) -> list[str]:
+    """Format a column alike, with three digits of the differences within it."""
+    largest = max(map(abs, values))
+    scale = max(max(values) - min(values), largest * 1e-9) if len(set(values)) > 1 else largest
+    if not (scale > 1e-5 and largest < 1e13):
+        return [f"{value:.6g}" for value in values]
+    decimals = max(0, 2 - int(np.floor(np.log10(min(scale, largest)))))
+    return [f"{value:z,.{decimals}f}" for value in values]
+
+
+def figure(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e13 else f"{value:.{digits}g}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
