@@ -32,11 +32,15 @@ _DIGITS = {  # for each decimal mark; both Python and pyarrow run these patterns
 _CURRENCY = r"(?:[A-Z]{0,2}[$\u00a1-\u04ff\u20a0-\u20c0]|(?:USD|EUR|GBP|CHF|CNY|JPY|INR|CAD|AUD) )"
 _NUMBER = {
     mark: re.compile(
-        rf"(?P<open>\()?(?P<sign>[-+])?(?P<before>{_CURRENCY})? ?(?P<late>-)?(?P<digits>{digits})(?P<last>-)?"
-        rf" ?(?P<after>{_CURRENCY}|(?:/?[^\W\d_]|[%‰°]){{1,7}}[23]?)?(?(open)\))"
+        rf"(?P<open>\()?(?P<sign>[-+])?(?:(?P<before>{_CURRENCY}) *)? ?(?P<late>-)?(?P<digits>{digits})(?P<last>-)?"
+        rf"(?P<size>[kKM]\b)? ?(?P<after>{_CURRENCY}|(?:/?[^\W\d_]|[%‰°]){{1,7}}[23]?)?(?(open)\))"
     )
     for mark, digits in _DIGITS.items()
 }
+_POWERS = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9}  # without a currency, most of these would be units
+# A spreadsheet's accounting format keeps the currency outside a negative's brackets, and shows zero as a dash.
+_OUTER_CURRENCY = re.compile(rf"({_CURRENCY}) *\((.*)\)|\((.*)\) *({_CURRENCY})")
+_DASH_FOR_ZERO = re.compile(r"([A-Z]{0,2}[$£¥\u20a0-\u20c0]) *-|- *([$£¥\u20a0-\u20c0])")
 
 
 @dataclass
@@ -116,7 +120,7 @@ def read_numbers(cells: Cells, mark: str) -> Numbers:
     unit = units.most_common(1)[0][0] if units else ""
 
     bare = pc.utf8_trim_whitespace(cells)
-    if unit:
+    if unit and unit not in ("k", "K", "M"):  # 5 K has a unit, but 5K is 5,000
         bare = pc.replace_substring_regex(bare, rf"^\Q{unit}\E ?| ?\Q{unit}\E$", "")
     regular = pc.match_substring_regex(bare, f"^[-+]?{_DIGITS[mark]}$")
     digits = pc.replace_substring_regex(pc.if_else(regular, bare, None), _GROUPING[mark], "")
@@ -132,6 +136,9 @@ def read_numbers(cells: Cells, mark: str) -> Numbers:
     spellings = pc.unique(rest)
     meanings = np.array([irregular(cell) for cell in spellings.to_pylist()])
     values[~np.asarray(regular)] = meanings[np.asarray(pc.index_in(rest, spellings), dtype=np.intp)]
+    if unit == "%":  # a bare 0.07 may be 7% or 0.07%
+        unmarked = ~np.asarray(pc.match_substring_regex(cells, "[%\N{FULLWIDTH PERCENT SIGN}]"))
+        values[unmarked & (values != 0) & (np.abs(values) <= 1)] = np.inf
     return finite(values, unit)
 
 
@@ -143,9 +150,18 @@ def finite(values: NDArray[np.float64], unit: str = "") -> Numbers:
 
 def _parse(cell: str, mark: str) -> tuple[float, str] | None:
     """A cell's value and unit. Brackets and a minus sign at the end mean a negative, as in accounts."""
-    found = _NUMBER[mark].fullmatch(tidy(cell))
+    cell = tidy(cell)
+    if zero := _DASH_FOR_ZERO.fullmatch(cell):
+        return 0.0, zero[1] or zero[2]
+    if outer := _OUTER_CURRENCY.fullmatch(cell):
+        cell = f"({''.join(outer.groups(''))})"
+    found = _NUMBER[mark].fullmatch(cell)
     if not found:
         return None
     value = float(re.sub(_GROUPING[mark], "", found["digits"]).replace(mark, "."))
     negative = found["sign"] == "-" or found["open"] or found["late"] or found["last"]
-    return -value if negative else value, (found["before"] or found["after"] or "").strip()
+    before, size, after = (found[part] or "" for part in ("before", "size", "after"))
+    if before and not size and after.lower() in _POWERS:
+        size, after = after, ""
+    value *= 10 ** _POWERS.get(size.lower(), 0)
+    return -value if negative else value, before.strip() + after.strip()

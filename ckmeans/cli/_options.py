@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -27,6 +28,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
         return _image_parser().parse_args(argv[1:])
     parser = _cluster_parser()
     options = parser.parse_args(argv)
+    names = options.columns or options.drop or []
+    if options.file is None and len(names) > 1 and (names[-1] == "-" or os.path.isfile(names[-1])):  # noqa: PTH113
+        options.file = names.pop()  # in `--drop a b FILE`, the list of names has taken the file too
     if options.file is None and (sys.stdin is None or sys.stdin.isatty()):
         parser.error("give a FILE, or pipe a table in")
     options.file = options.file or "-"

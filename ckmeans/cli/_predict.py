@@ -16,7 +16,7 @@ from ._read import read_table
 from ._select import check_rows, select
 from ._terminal import print_json, progress
 from ._text import count, some
-from ._write import LABELLED, check_outputs, write_labelled
+from ._write import LABELLED, MODEL, PREDICTED, REPORT, check_outputs, write_labelled
 
 
 def run(options: Namespace) -> None:
@@ -25,6 +25,8 @@ def run(options: Namespace) -> None:
         model = TableModel.from_estimator(model)
     if options.output:
         check_outputs(options.output, [LABELLED], [options.file, options.model])
+        if all((options.output / name).exists() for name in (LABELLED, MODEL, REPORT)):
+            raise ValueError(f"{options.output / LABELLED} holds the rows of a fit; choose another place with -o")
     with progress() as step:
         table = read_table(options)
         width = model.estimator.n_features_in_
@@ -36,7 +38,7 @@ def run(options: Namespace) -> None:
         check_rows(table, selection, X, model.scaling.kind, model.estimator.metric)
         step(f"Labelling {len(X):,} rows")
         labels, distances, far = model.locate_scaled(X)
-        added = {"cluster": labels, "distance": distances.astype(np.float32), "far": far}
+        added = dict(zip(PREDICTED, (labels, distances.astype(np.float32), far), strict=True))
         if options.output:
             with staging(options.output, create=True) as folder, (folder / LABELLED).open("wb") as file:
                 write_labelled(file, table, selection.usable, added)

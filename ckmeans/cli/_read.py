@@ -136,11 +136,19 @@ def _read_xlsx(data: bytes, options: Namespace) -> Table:
     columns = pd.DataFrame(sheets[title], dtype=object).fillna("").to_numpy().T
     table = _below_header([pa.array(map(str, column), pa.string()) for column in columns], options)
     for i, column in enumerate(columns):
-        table.stored[i] = np.array([np.nan if isinstance(v, str) else v for v in column[table.rows - 1]], np.float64)
+        body = column[table.rows - 1]
+        table.stored[i] = np.array([np.nan if isinstance(v, str) else v for v in body], np.float64)
+        if 2 * sum(isinstance(v, _Percentage) for v in body) > np.isfinite(table.stored[i]).sum():
+            table.stored[i] *= 100  # as the sheet shows them and saves them in a CSV, so that one model fits both
+            table.cells[i] = pa.array([v if isinstance(v, str) else f"{100 * v:.15g}%" for v in body])
     if not all(pc.all(pc.string_is_ascii(cells)).as_py() for cells in [pa.array(table.header), *table.cells]):
         table.encoding = "utf-8-sig"  # without the mark, Excel would open labelled.csv in a local code page
     table.read_as = {"format": "xlsx", "sheet": printable(title), **table.read_as}
     return table
+
+
+class _Percentage(float):
+    """A fraction that its cell shows as a percentage."""
 
 
 def _excel_value(cell: Any) -> str | float:
@@ -148,6 +156,8 @@ def _excel_value(cell: Any) -> str | float:
     value = cell.value
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return f"{value:0{len(cell.number_format)}d}"
+    if type(value) in (int, float) and re.search("[0#] ?%", cell.number_format or ""):
+        return _Percentage(value)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return value if type(value) in (int, float) else "" if value is None else str(value)

@@ -55,7 +55,8 @@ def write_report(
         pictures = {"scatter": _svg(scatter), "sse": _svg(lambda ax: _sse_by_k(ax, scaled, answer), (4.2, 2.8))}
         if search:
             axes = names if answer["scale"] == "none" else [f"{name}, scaled" for name in names]
-            pictures["pieces"] = _svg(lambda ax: plot_pieces(search, scaled, ax=ax, columns=axes))
+            columns = None if answer["scale"] == "geo" else axes  # on the globe, two columns have become three
+            pictures["pieces"] = _svg(lambda ax: plot_pieces(search, scaled, ax=ax, columns=columns))
         if estimator is not search:
             pictures["history"] = _svg(lambda ax: _curve(ax, "iteration", None, estimator.sse_history_), (4.2, 2.8))
         if "trace" in answer:

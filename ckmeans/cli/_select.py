@@ -17,7 +17,7 @@ from .._blocks import blocks, map_blocks
 from ._numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers
 from ._options import DECIMALS
 from ._read import Table
-from ._suspects import total_rows, why_not
+from ._suspects import EARLIER_RESULT, predicted_distances, total_rows, why_not
 from ._text import printable, some
 
 
@@ -50,6 +50,8 @@ def select(table: Table, options: Namespace, chosen: list[int] | None, dropped: 
             raise ValueError(f"column {names[i]!r} holds no numbers")
         if not chosen and (reason := why_not(names[i], table.cells[i], numbers.get(i), ~totals)):
             reasons[i] = reason
+    if not chosen:
+        reasons = dict.fromkeys(predicted_distances(names), EARLIER_RESULT) | reasons
     if len(reasons) == len(names):  # one row, or one row repeated, is still an answer: one group
         reasons = {i: why for i, why in reasons.items() if why != "constant"}
     left_out = {names[i]: reasons[i] for i in sorted(reasons) if table.header[i].strip() or reasons[i] != "empty"}

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ._numbers import Numbers, sample, tidy
+from ._numbers import Cells, Numbers, sample, tidy
 from ._read import Table
+from ._write import PREDICTED
 
+EARLIER_RESULT = "an earlier result"
 MOST_STRAYS = 0.2  # of a column's filled cells; with more, it is a column of text with some numbers in it
 MOST_MISSING = 0.5  # of a column's cells; with more, using it would cost most of the rows
 _ID_NAME = re.compile(
     r"^id\b|\b(id|uuid|guid|key|no|nr|number|code|zip|zipcode|postcode|phone|serial|sku|isbn)$"
+    r"|\b(postal|plz|fips|ssn|ean|upc|gtin|tel|fax)$|[^s] #$"  # "Invoice #", but "Invoices #" is a count
     r"|^(#|index|idx|row|unnamed 0|index level \d)$|^(cust|customer|user|client|order|product|item|row)id$"
     r"|(编号|序号|编码|代码|学号|工号|邮编|電話|电话|編號|番号|nummer)$"
 )
+_RECORD = re.compile(r"account|acct|invoice|order|customer|client|employee|member|ticket|store|reference|ref")
 _DAY = r"\b(date|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
 _MOMENT = _DAY + r"|\b(time|ts|epoch)\b"
 _NUMERIC_DATES = (  # a name, and the range of values that bears it out
@@ -29,22 +34,51 @@ _NUMERIC_DATES = (  # a name, and the range of values that bears it out
 )
 _DATE = re.compile(r"\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}\b.*|[^\W\d]{3,9} \d\d?,? \d{4}|\d\d?:\d\d.*|\d+年.+")
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me|a)?|gesamt|totale|average|mean|итого|合计|总计|合計")
+_SUBTOTAL = r"\b(sub)?totals?\b|\b(zwischen)?summe\b|ergebnis$|итог|汇总|小计|合计|小計|合計"
+LABEL_COLUMNS = 3  # a subtotal's name stands at the left
+SUM_ROUNDING = 1e-4  # an export rounds a sum and its terms apart
 
 
 def total_rows(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
-    """Rows at the foot of the table that are called a total, or that hold the sums of the rows above."""
+    """Subtotals, and rows at the foot of the table that are called a total or hold the sums of the rows above."""
     n = len(table.rows)
-    totals = np.zeros(n, bool)
+    totals = _subtotals(table, numbers)
     for row in range(max(n - 3, 2), n):
         label = next((cell for cells in table.cells if (cell := tidy(str(cells[row])))), "")
         pairs = [(c.values[row], np.nansum(c.values[:row])) for c in numbers.values() if not np.isnan(c.values[row])]
-        sums = sum(bool(value) and abs(value - total) <= 1e-4 * abs(total) for value, total in pairs)
+        sums = sum(bool(value) and abs(value - total) <= SUM_ROUNDING * abs(total) for value, total in pairs)
         # Among a few rows, or in a single column, a sum can be chance.
-        totals[row] = bool(_TOTAL.fullmatch(label.lower().rstrip(": "))) or (row >= 8 and sums > max(1, len(pairs) / 2))
+        if _TOTAL.fullmatch(label.lower().rstrip(": ")) or (row >= 8 and sums > max(1, len(pairs) / 2)):
+            totals[row] = True
     return totals
 
 
-def why_not(name: str, cells: Any, numbers: Numbers | None, body: NDArray[np.bool_]) -> str | None:
+def _subtotals(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
+    """Rows such as "North Total" that hold the sums since the last such row, or that follow one directly."""
+    called = np.zeros(len(table.rows), bool)
+    for i, cells in enumerate(table.cells[:LABEL_COLUMNS]):
+        if i not in numbers or (pa.types.is_string(cells.type) and numbers[i].strays.any()):
+            called |= np.asarray(pc.match_substring_regex(cells, _SUBTOTAL, ignore_case=True))
+    rows = np.flatnonzero(called)
+    if not len(rows):
+        return called
+    filled, sums = np.zeros((2, len(rows)), int)
+    for column in numbers.values():
+        own, above = column.values[rows], np.nan_to_num(np.where(called, 0, column.values)[: rows[-1] + 1])
+        filled += np.abs(own) > 0
+        sums += np.abs(own - np.add.reduceat(above, np.append(0, rows[:-1] + 1))) < SUM_ROUNDING * np.abs(own)
+    first_of_run = np.diff(rows, prepend=-2) > 1
+    called[rows] = ((sums > 0) & (2 * sums >= filled))[first_of_run][np.cumsum(first_of_run) - 1]
+    return called
+
+
+def predicted_distances(names: list[str]) -> list[int]:
+    """The columns of distances that `ckmeans predict` added, known by the two around them."""
+    stems = [re.sub(r"_\d+$", "", name) for name in names]
+    return [i for i in range(1, len(names)) if stems[i - 1 : i + 2] == list(PREDICTED)]
+
+
+def why_not(name: str, cells: Cells, numbers: Numbers | None, body: NDArray[np.bool_]) -> str | None:
     """Why a column is no measurement, if it is none."""
     if numbers is None:
         looks = sample(cells)
@@ -62,10 +96,11 @@ def why_not(name: str, cells: Any, numbers: Numbers | None, body: NDArray[np.boo
     if any(first <= low and high <= last and re.search(named, words) for named, first, last in _NUMERIC_DATES):
         return "dates"
     if (values == np.round(values)).all():
-        if _ID_NAME.search(words):
+        equally_long = low >= 1000 and len(str(int(low))) == len(str(int(high)))
+        if _ID_NAME.search(words) or (equally_long and _RECORD.fullmatch(words)):
             return "an ID, by its name"
         if re.fullmatch(r"cluster( \d+)?", words):
-            return "an earlier result"
+            return EARLIER_RESULT
         if _counts_up(values):
             return "an ID: it counts up"
         if any(re.fullmatch(r"0\d\d+", cell.strip()) for cell in sample(cells)):

@@ -21,6 +21,7 @@ from ._numbers import Cells, as_text, is_missing, is_number, plain_numbers
 from ._read import Table
 
 LABELLED, MODEL, REPORT = "labelled.csv", "model.json", "report.html"
+PREDICTED = "cluster", "distance", "far"  # the columns that `ckmeans predict` adds
 BLOCK_CELLS = 1 << 20
 MOST_ARRAY_CELLS = 20_000_000  # as text, a larger array would be gigabytes that nothing can open
 

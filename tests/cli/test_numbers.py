@@ -39,3 +39,23 @@ def test_lookalikes_are_no_numbers(cell):
 
 def test_another_unit_is_a_stray():
     assert read_numbers(pa.array(["5 m", "6m", "7", "8 mm", "9 km"]), ".").strays.tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "mark", "values"),
+    [
+        ([" $1,200.00 ", " $-   ", " $(300.50)", "$    52.10", "$ (1,000)"], ".", [1200, 0, -300.5, 52.1, -1000]),
+        (["1.200,00 €", " -   € ", "(300,50) €"], ",", [1200, 0, -300.5]),
+        (["1.5K", "950", "3.25M", "2k", "7K"], ".", [1500, 950, 3.25e6, 2000, 7000]),
+        (["$1.5M", "$900K", "$2m", "$1.5 bn", "($3B)", "$12"], ".", [1.5e6, 9e5, 2e6, 1.5e9, -3e9, 12]),
+        (["1,5M €", "20k€", "12 €"], ",", [1.5e6, 2e4, 12]),
+        (["300 K", "280 K", "5K"], ".", [300, 280, 5000]),
+        (["5", "7", "14B", "3m"], ".", [5, 7, np.nan, np.nan]),
+        (["$5/kg", "$6/kg", "$3/lb"], ".", [5, 6, np.nan]),
+        (["5%", "0.5%", "50%", "8%", "0.07", "7", "0"], ".", [5, 0.5, 50, 8, np.nan, 7, 0]),
+    ],
+)
+def test_money_and_shares_as_businesses_write_them(cells, mark, values):
+    numbers = read_numbers(pa.array(cells), mark)
+    np.testing.assert_array_equal(numbers.values, values)
+    np.testing.assert_array_equal(numbers.strays, np.isnan(values))

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -49,3 +50,33 @@ def test_a_missing_column_or_a_damaged_model_gets_one_line(shops, run, refusal, 
     assert "no column is named 'visits'" in refusal("predict", "out/model.json", lacking)
     cut = save((tmp_path / "out/model.json").read_text()[:300], name="cut.json")
     assert "damaged" in refusal("predict", cut, path)
+
+
+def test_its_output_clusters_as_its_input_did(shops, run, answer, save):
+    path = save(shops.assign(distance=shops.visits / 7).to_csv(index=False))
+    first = answer(path, "-o", "out")
+    run("predict", "out/model.json", "out/labelled.csv", "-o", "new")
+    again = answer("new/labelled.csv")
+    assert again["columns_left_out"]["distance_2"] == "an earlier result"
+    assert (again["columns"], again["centers"]) == (first["columns"], first["centers"])
+
+
+def test_it_keeps_the_fitted_rows(shops, run, refusal, save, cells):
+    run(save(shops.to_csv(index=False)), "-k", 3, "-o", "out")
+    assert "rows of a fit" in refusal("predict", "out/model.json", save(shops[:2].to_csv(index=False)), "-o", "out")
+    assert len(cells("out/labelled.csv")) == 37
+
+
+def test_a_workbook_and_its_csv_agree_on_percentages(answer, save, cells):
+    shares, book = [0.05, 0.07, 0.065, 0.9, 1, 0.95], openpyxl.Workbook()
+    book.active.append(["share"])
+    for share in shares:
+        book.active.append([share])
+    for row in range(3, 8):  # the first was typed in without a format
+        book.active.cell(row, 1).number_format = "0.0%"
+    book.save("t.xlsx")
+    answer("t.xlsx", "-k", 2, "-o", "out")
+    written = cells("out/labelled.csv")[1:]
+    assert [row[0] for row in written] == ["5%", "7%", "6.5%", "90%", "100%", "95%"]
+    found = answer("predict", "out/model.json", save("share\n" + "".join(f"{share:.1%}\n" for share in shares)))
+    assert found["labels"] == [int(row[1]) for row in written] and not found["far_rows"]

@@ -82,3 +82,26 @@ def test_a_wrong_choice_gets_one_line(shops, refusal, save):
     assert "there are shop_id, name" in refusal(path, "--drop", "zzz")
     assert "'name' holds no numbers" in refusal(path, "--columns", "name")
     assert "only 36 rows" in refusal(path, "-k", 37)
+
+
+def test_numbers_that_name_a_record_are_ids(shops, answer, save):
+    rng = np.random.default_rng(2)
+    ids = {name: rng.integers(10_000, 99_999, 36) for name in ("Account", "Invoice #", "Postal")}
+    counts = {"Invoices #": rng.integers(1, 90, 36), "Order": rng.integers(5, 5000, 36)}
+    found = answer(save(shops.assign(**ids, **counts).to_csv(index=False)), "-k", 3)
+    assert found["columns"] == ["revenue", "visits", "balance", *counts]
+
+
+def test_subtotals_get_no_cluster_but_a_name_alone_is_no_total(answer, save):
+    rows = [
+        *("North,10,1,5%", "North,12,2,7%", "North Total,22,3,6%"),
+        *("South,100,9,1%", "South,110,8,3%", "South Total,210,17,2%", "Mainland Total,232,20,4%"),
+        *("Isles,7,1,2%", "Total Care Ltd,9,4,3%", "Isles,8,2,9%", "Isles,6,3,1%", "Isles,5,3,4%"),
+    ]
+    found = answer(save("\n".join(["region,sales,shops,margin", *rows])), "-k", 2)
+    assert found["rows_left_out"] == {"totals": {"count": 3, "rows": [4, 7, 8]}}
+
+
+@pytest.mark.parametrize("option", [["--columns", "revenue", "balance"], ["--drop", "visits"]])
+def test_the_file_may_follow_a_list_of_columns(option, shops, answer, save):
+    assert answer("-k", 3, *option, save(shops.to_csv(index=False)))["columns"] == ["revenue", "balance"]
