@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import os
 import sys
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -82,6 +83,8 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} is sparse, which only KMeans and MiniBatchKMeans take; use those, or {name}.toarray()")
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError(f"{name} has masked cells, the first at {_place(np.argwhere(X.mask)[0])}; drop or fill them")
+    if name == "X" and (X is None or isinstance(X, str | bytes | os.PathLike | dict)):
+        raise ValueError(f"X must be an array or a DataFrame of numbers, not {X!r:.60}")
     try:
         return np.asarray(X)
     except ValueError as error:
@@ -264,6 +267,13 @@ def column_names(X: Any) -> np.ndarray | None:
 
 def are_text(names: np.ndarray) -> bool:
     return len(names) > 0 and isinstance(names[0], str)
+
+
+def check_init_columns(init: Any, names: np.ndarray) -> None:
+    """Starting centres that have X's column names must have them in X's order."""
+    given = column_names(init)
+    if given is not None and set(given) == set(names) and list(given) != list(names):
+        raise ValueError(f"init has X's columns in another order: {list(given)!r:.200}; use init[X.columns]")
 
 
 def check_same_columns(fitted: np.ndarray, given: np.ndarray) -> None:

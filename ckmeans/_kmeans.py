@@ -97,6 +97,8 @@ class KMeans(CenterModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: an array, a memory map, a DataFrame, a sparse matrix or Dask's. `y` is ignored."""
         names = checks.column_names(X)
+        if names is not None:
+            checks.check_init_columns(self.init, names)
         rows = open_rows(X, self.metric, self.n_threads)
         weights = weigh(rows, sample_weight, True)
         try:

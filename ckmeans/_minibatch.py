@@ -95,7 +95,7 @@ class MiniBatchKMeans(CenterModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X from random batches of them. `y` is ignored."""
         rows = open_rows(_not_dask(X), self.metric, self.n_threads)
-        names, weights = checks.column_names(X), weigh(rows, sample_weight)
+        names, weights = self._first_names(X), weigh(rows, sample_weight)
         try:
             self._fit(rows, weights)
         except _native.NotFiniteError:
@@ -108,7 +108,7 @@ class MiniBatchKMeans(CenterModel):
         """Learn from all the rows of X as one batch. A batch that is refused changes nothing."""
         started = hasattr(self, "cluster_centers_")
         rows = self._new_rows(_not_dask(X)) if started else open_rows(_not_dask(X), self.metric, self.n_threads)
-        names = None if started else checks.column_names(X)
+        names = None if started else self._first_names(X)
         if isinstance(rows, SlicedTable):
             rows = rows.whole()
         weights = weigh(rows, sample_weight)
@@ -129,6 +129,12 @@ class MiniBatchKMeans(CenterModel):
         if not started:
             self._remember_columns(names, rows.shape[1])
         return self
+
+    def _first_names(self, X: Any) -> np.ndarray | None:
+        names = checks.column_names(X)
+        if names is not None:
+            checks.check_init_columns(self.init, names)
+        return names
 
     def _fit(self, rows: Rows, weights: Doubles | None) -> None:
         (n, d), seed = rows.shape, checks.check_seed(self.random_state)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ._auto import AutoKMeans
-from ._checks import check_centers
+from ._checks import check_centers, is_sparse
 from ._files import staging
 from ._kmeans import KMeans
 from ._minibatch import MiniBatchKMeans
@@ -22,7 +22,7 @@ from ._table_model import TableModel
 FORMAT = "ckmeans-model"
 VERSION = 1  # raise it whenever what is saved changes, and have `load` bring the older versions up to date
 ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (KMeans, AutoKMeans, MiniBatchKMeans)}
-OPTIONAL = ("labels_", "feature_names_in_")  # saved where a model has them
+OPTIONAL = ("labels_", "feature_names_in_", "_column_keys")  # saved where a model has them
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -37,6 +37,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         elif key != "callback":
             warnings.warn(f"{key} is an object that JSON cannot hold: it will load as the default", stacklevel=3)
     kept = [key for key in OPTIONAL if isinstance(getattr(estimator, key, None), np.ndarray)]
+    if "_column_keys" in kept and not all(type(key) is int for key in estimator._column_keys):
+        kept.remove("_column_keys")  # such as dates or tuples, which JSON cannot hold
     fitted = {key: _encode(getattr(estimator, key)) for key in (*estimator._model_attributes, *kept)}
     document = {"format": FORMAT, "version": VERSION, "estimator": name, "params": params, "fitted": fitted}
     if isinstance(model, TableModel):
@@ -85,7 +87,7 @@ def _restore(document: dict[str, Any]) -> Any:
     _check(estimator)
     for key in (key for key in OPTIONAL if key in fitted):
         setattr(estimator, key, value := _decode(fitted[key]))
-        if value.ndim != 1 or not len(value) or (key == "feature_names_in_" and len(value) != estimator.n_features_in_):
+        if value.ndim != 1 or not len(value) or (key != "labels_" and len(value) != estimator.n_features_in_):
             raise ValueError(f"{key} has the wrong shape")
     return estimator
 
@@ -113,7 +115,7 @@ def _encode(value: Any) -> Any:
         value = value.item()
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    array = np.asarray(value)
+    array = np.asarray(value.toarray() if is_sparse(value) else value)
     if array.dtype.names:
         return {"fields": {name: _encode(array[name]) for name in array.dtype.names}}
     values = array

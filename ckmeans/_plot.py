@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._auto import AutoKMeans
 from ._blocks import blocks
+from ._checks import check_matrix, check_shape, is_sparse, unit_rows
 from ._extras import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ._auto import AutoKMeans
 
 # Okabe and Ito's palette for colour-blind readers, with three of Tol's for its black and pale yellow. Nine colours and
 # ten markers have no common factor, so the first 90 clusters all look different.
@@ -50,7 +50,13 @@ def plot_pieces(
 
     A solid link joins pieces that were merged, and a dotted one crosses a gap.
     """
-    ax, project = _draw(X, model.predict(X), ax, columns, alpha=0.45)
+    if not isinstance(model, AutoKMeans):
+        raise TypeError(f"only an AutoKMeans has pieces, not a {type(model).__name__}; use plot(X, labels)")
+    labels = model.predict(X)
+    if model.metric == "cosine":  # the pieces lie among the rows' directions
+        columns = getattr(X, "columns", None) if columns is None else columns
+        X = unit_rows(check_matrix(X))
+    ax, project = _draw(X, labels, ax, columns, alpha=0.45)
     centers = project(model.piece_centers_)
     if model.piece_centers_.shape[1] == 1:
         centers[:, 1] = model.piece_groups_
@@ -71,11 +77,9 @@ def _draw(
     X: ArrayLike, labels: ArrayLike | None, ax: Axes | None, columns: Sequence[str] | None, alpha: float = 0.85
 ) -> tuple[Axes, Projection]:
     names = [str(name) for name in (getattr(X, "columns", ()) if columns is None else columns)]
-    rows = np.asarray(X)
-    rows = rows if rows.dtype.kind == "f" else rows.astype(np.float64)
-    rows = rows[:, None] if rows.ndim == 1 else rows
-    if rows.ndim != 2 or not rows.size:
-        raise ValueError(f"X must have rows and columns, but its shape is {rows.shape}")
+    rows = _as_rows(X)
+    if names and len(names) != rows.shape[1]:
+        raise ValueError(f"columns has {len(names)} name(s), but X has {rows.shape[1]} column(s)")
     codes, titles = _encode(np.zeros(len(rows), int) if labels is None else np.asarray(labels), len(rows))
     project, axis_names = _projection(rows, names or [f"column {i + 1}" for i in range(rows.shape[1])])
     points = np.concatenate([project(rows[block]) for block in blocks(rows)])
@@ -102,6 +106,18 @@ def _draw(
     if labels is not None and len(titles) <= MOST_IN_LEGEND:
         _legend(ax, handles, "cluster", markerscale=(45 / size) ** 0.5)
     return ax, project
+
+
+def _as_rows(X: Any) -> NDArray[Any]:
+    """X as a matrix of floats, with NaN for a missing cell. One of floats is not copied."""
+    if is_sparse(X):
+        raise TypeError("X is sparse; plot X.toarray(), or a few dense columns as from scikit-learn's TruncatedSVD")
+    rows = np.asarray(X)
+    if rows.dtype == object and hasattr(X, "isna"):
+        rows = np.where(np.asarray(X.isna()), np.nan, rows)
+    rows = rows[:, None] if rows.ndim == 1 else rows
+    check_shape(rows)
+    return rows if rows.dtype.kind == "f" else check_matrix(rows)
 
 
 def _scatter(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from reference import blobs
 
-from ckmeans import KMeans
+from ckmeans import KMeans, MiniBatchKMeans
 
 X = (blobs(200, 3, 4)[0] * 4).round()  # whole numbers that even float16 holds
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -140,3 +140,17 @@ def test_a_failed_fit_leaves_the_model_as_it_was():
     with pytest.raises(ValueError, match="NaN"):
         model.fit(with_cell(np.nan)[:, 1:])
     np.testing.assert_array_equal(model.predict(FRAME), model.labels_)
+
+
+@pytest.mark.parametrize("X", ["table.csv", None, {"a": [1, 2]}])
+def test_what_is_no_table_is_not_told_to_reshape(X):
+    with pytest.raises(ValueError, match="must be an array or a DataFrame"):
+        KMeans(1).fit(X)
+
+
+@pytest.mark.parametrize(("kind", "fit"), [(KMeans, "fit"), (MiniBatchKMeans, "fit"), (MiniBatchKMeans, "partial_fit")])
+def test_starting_centres_with_their_columns_in_another_order_are_refused(kind, fit):
+    X = pd.DataFrame({"a": [0, 1, 9], "b": [5, 6, 70]})
+    with pytest.raises(ValueError, match="another order"):
+        getattr(kind(2, init=X[["b", "a"]][1:]), fit)(X)
+    assert getattr(kind(2, init=X[1:]), fit)(X).labels_.tolist() == [0, 0, 1]

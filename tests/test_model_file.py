@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import ckmeans
 
@@ -107,3 +108,17 @@ def test_the_cause_is_named(text, cause, tmp_path):
     (tmp_path / "m.json").write_text(text)
     with pytest.raises(ValueError, match=cause):
         ckmeans.load(tmp_path / "m.json")
+
+
+def test_a_sparse_init_is_saved(tmp_path):
+    rows = sparse.csr_array(POINTS)
+    ckmeans.KMeans(3, init=rows[:3]).fit(rows).save(tmp_path / "m.json")
+    np.testing.assert_array_equal(ckmeans.load(tmp_path / "m.json").init, POINTS[:3])
+
+
+def test_a_loaded_model_notices_that_numbered_columns_have_moved(tmp_path):
+    X = pd.DataFrame(POINTS, columns=[2023, 2024])
+    ckmeans.KMeans(3).fit(X).save(tmp_path / "m.json")
+    with pytest.raises(ValueError, match="2024 stands where 2023 stood"):
+        ckmeans.load(tmp_path / "m.json").predict(X[[2024, 2023]])
+    ckmeans.KMeans(3).fit(X.set_axis(pd.date_range("2023", periods=2), axis=1)).save(tmp_path / "m.json")

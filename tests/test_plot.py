@@ -9,6 +9,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from scipy import sparse
 
 import ckmeans
 
@@ -94,3 +95,26 @@ def test_every_piece_and_link_is_drawn(columns, ax):
     assert len(merged.get_segments()) == model.links_["merged"].sum()
     assert len(apart.get_segments()) == (~model.links_["merged"]).sum()
     assert len(pieces.get_offsets()) == len(model.piece_centers_)
+
+
+def test_cosine_pieces_lie_among_the_rows_drawn(ax):
+    X = pd.DataFrame(groups(2)[0] + [50, 5], columns=["a", "b"])
+    dots = ckmeans.plot_pieces(ckmeans.AutoKMeans(metric="cosine").fit(X), X, ax=ax).collections[0]
+    np.testing.assert_allclose(np.hypot(*np.asarray(dots.get_offsets()).T), 1)
+    assert ax.get_xlabel() == "a"
+
+
+def test_a_nullable_column_loses_only_its_missing_rows(ax):
+    X = pd.DataFrame({"a": pd.array([1, None, 3], "Int64"), "b": [4.0, 5, 6]})
+    assert ckmeans.plot(X, ax=ax).collections[0].get_offsets().tolist() == [[1, 4], [3, 6]]
+
+
+def test_what_cannot_be_drawn_is_named(ax):
+    with pytest.raises(ValueError, match="'x' at row 0, column 1"):
+        ckmeans.plot(pd.DataFrame({"a": [1], "b": ["x"]}), ax=ax)
+    with pytest.raises(ValueError, match="X has 2 column"):
+        ckmeans.plot(np.eye(2), columns=["a"], ax=ax)
+    with pytest.raises(TypeError, match="sparse"):
+        ckmeans.plot(sparse.csr_array(np.eye(2)), ax=ax)
+    with pytest.raises(TypeError, match="only an AutoKMeans"):
+        ckmeans.plot_pieces(ckmeans.KMeans(2).fit(np.eye(2)), np.eye(2), ax=ax)
