@@ -66,7 +66,7 @@ def _select(table: Table, options: Namespace) -> Selection:
     chosen = find_columns(wanted, table.names) if wanted else None
     if options.geo and len(chosen or ()) != 2:
         raise ValueError("--geo takes two columns, latitude first: --geo LAT,LON")
-    selection = select(table, options, chosen, find_columns(options.drop or [], table.names))
+    selection = select(table, options, chosen, find_columns(options.drop or [], table.names), bool(options.geo))
     if options.k and options.k > len(selection.values):
         raise ValueError(f"-k is {options.k}, but only {count(len(selection.values), 'row')} can be used")
     return selection

@@ -142,6 +142,13 @@ def read_numbers(cells: Cells, mark: str) -> Numbers:
     return finite(values, unit)
 
 
+def signed_degrees(cells: Cells) -> Cells:
+    """Turn 74.0° W into -74.0, and 40.7 N into 40.7."""
+    for sides, sign in (("NE", ""), ("SW", "-")):
+        cells = pc.replace_substring_regex(cells, rf"(?i)^\s*([\d.,]+) *°? *[{sides}]\s*$", sign + r"\1")
+    return cells
+
+
 def finite(values: NDArray[np.float64], unit: str = "") -> Numbers:
     """Count infinite and overlarge values as strays."""
     strays = np.abs(values) > LARGEST

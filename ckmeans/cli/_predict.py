@@ -31,7 +31,8 @@ def run(options: Namespace) -> None:
         table = read_table(options)
         width = model.estimator.n_features_in_
         unnamed = list(range(width)) if len(table.names) == width else None
-        selection = select(table, options, match_columns(model.columns, table.names) if model.columns else unnamed)
+        chosen = match_columns(model.columns, table.names) if model.columns else unnamed
+        selection = select(table, options, chosen, geo=model.scaling.kind == "geo")
         if not model.columns and len(selection.columns) != width:
             raise ValueError(f"the model has {width} columns and no names, but the file has {some(selection.columns)}")
         X = model.scaling.apply(selection.values)

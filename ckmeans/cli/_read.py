@@ -10,6 +10,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ from ._options import SEPARATORS
 from ._text import printable
 
 NPY, PARQUET, ZIP = b"\x93NUMPY", b"PAR1", b"PK\x03\x04"
+_FOREIGN = {  # the first bytes of what is often taken for a table
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password; save it as .xlsx or CSV",
+    b"\x1f\x8b": "compressed; unpack it, or pipe it in through gzip -dc",
+    b"%PDF-": "a PDF, not a table",
+    PARQUET + b"\x15": "Parquet, but its end is cut off",
+}
 # What spreadsheets save in. A table has few words to tell them by, and each rarer candidate wins some files wrongly.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -37,6 +44,7 @@ ENCODINGS = (
 _WRAPPING = re.compile(r"(?m)^(?:\"?sep=.\"?|```\w*)(?=\r?$)")
 _PREAMBLE = re.compile(r"(?:#(?:[ #].*)?\r?\n)+(?=#)")  # all but the last, which may be a header: "# of visits,age"
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*[\[{"\d-])')
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"(?m)^[ \t]*#(?:[ \t#][^\r\n]*)?(?=\r?$)")
 
 
@@ -79,9 +87,11 @@ def read_table(options: Namespace) -> Table:
     if data.startswith(NPY):
         table = _read_npy(path if mapped else io.BytesIO(data), mapped)
     elif data.startswith(PARQUET) and data.endswith(PARQUET):
-        table = _from_arrow(require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read(), "Parquet")
+        table = _read_parquet(data)
     elif data.startswith(ZIP):
         table = _read_xlsx(data, options)
+    elif foreign := next((advice for start, advice in _FOREIGN.items() if data.startswith(start)), None):
+        raise ValueError(f"the file is {foreign}")
     else:
         table = _read_text(data, options)
     if not len(table.rows):
@@ -102,19 +112,32 @@ def _read_npy(source: Path | io.BytesIO, mapped: bool) -> Table:
     return Table([""] * array.shape[1], np.arange(1, len(array) + 1), array=array, read_as={"format": ".npy"})
 
 
+def _read_parquet(data: bytes) -> Table:
+    try:
+        source = require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"the Parquet file is damaged: {error}") from None
+    return _from_arrow(source, "Parquet")
+
+
 def _from_arrow(source: Any, kind: str) -> Table:
     table = Table(source.column_names, np.arange(1, len(source) + 1), read_as={"format": kind})
     for column in source.columns:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             table.cells.append(column)
             continue
-        try:
-            table.cells.append(as_text(column))
-        except pa.ArrowException:  # lists, records and raw bytes have no text form of their own
-            table.cells.append(pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()]))
+        table.cells.append(_arrow_text(column))
         if pa.types.is_decimal(column.type):
             table.stored[len(table.cells) - 1] = np.asarray(column.cast(pa.float64()))
     return table
+
+
+def _arrow_text(column: Cells) -> Cells:
+    """Python spells what Arrow cannot (lists, records and raw bytes), and durations, whose unit Arrow leaves out."""
+    if not pa.types.is_duration(column.type):
+        with suppress(pa.ArrowException):
+            return as_text(column)
+    return pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
 
 
 def _read_xlsx(data: bytes, options: Namespace) -> Table:
@@ -177,6 +200,8 @@ def _read_text(data: bytes, options: Namespace) -> Table:
         raise ValueError("the file is empty")
     if _JSON.match(text):
         raise ValueError("the file is JSON, not a table; save it as CSV")
+    if _MARKUP.match(text):
+        raise ValueError("the file is HTML or XML, not a table; save it as CSV")
     if "```" in text[:10_000] or "sep=" in text[:10]:
         text = _WRAPPING.sub("", text)
     if (preamble := _PREAMBLE.match(text)) is not None:

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._blocks import blocks, map_blocks
-from ._numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers
+from ._numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers, signed_degrees
 from ._options import DECIMALS
 from ._read import Table
-from ._suspects import EARLIER_RESULT, predicted_distances, total_rows, why_not
+from ._suspects import known_by_place, total_rows, why_not
 from ._text import printable, some
 
 
@@ -33,8 +33,10 @@ class Selection:
     warnings: list[str] = field(default_factory=list)
 
 
-def select(table: Table, options: Namespace, chosen: list[int] | None, dropped: Sequence[int] = ()) -> Selection:
-    """Take the chosen columns or, without a choice, all that hold measurements."""
+def select(
+    table: Table, options: Namespace, chosen: list[int] | None, dropped: Sequence[int] = (), geo: bool = False
+) -> Selection:
+    """Take the chosen columns or, without a choice, all that hold measurements. With `geo`, they hold degrees."""
     names = table.names
     candidates = chosen or [i for i in range(len(names)) if i not in dropped]
     reasons = dict.fromkeys(set(range(len(names))) - set(candidates), "not chosen" if chosen else "dropped")
@@ -43,7 +45,7 @@ def select(table: Table, options: Namespace, chosen: list[int] | None, dropped: 
     if table.array is not None:
         return _select_array(table.array, table, candidates, {names[i]: reasons[i] for i in sorted(reasons)})
 
-    numbers, doubts = _read_columns(table, candidates, options.decimal, bool(chosen))
+    numbers, doubts = _read_columns(table, candidates, options.decimal, bool(chosen), geo)
     totals = total_rows(table, numbers)
     for i in candidates:
         if chosen and np.isnan(numbers[i].values).all():
@@ -51,7 +53,7 @@ def select(table: Table, options: Namespace, chosen: list[int] | None, dropped: 
         if not chosen and (reason := why_not(names[i], table.cells[i], numbers.get(i), ~totals)):
             reasons[i] = reason
     if not chosen:
-        reasons = dict.fromkeys(predicted_distances(names), EARLIER_RESULT) | reasons
+        reasons = known_by_place(table, numbers) | reasons
     if len(reasons) == len(names):  # one row, or one row repeated, is still an answer: one group
         reasons = {i: why for i, why in reasons.items() if why != "constant"}
     left_out = {names[i]: reasons[i] for i in sorted(reasons) if table.header[i].strip() or reasons[i] != "empty"}
@@ -109,7 +111,7 @@ def _select_array(array: NDArray[Any], table: Table, used: list[int], left_out: 
 
 
 def _read_columns(
-    table: Table, columns: list[int], decimal: str | None, forced: bool
+    table: Table, columns: list[int], decimal: str | None, forced: bool, geo: bool
 ) -> tuple[dict[int, Numbers], dict[int, str]]:
     """Read the columns that look numeric, and say which of them could be read in two ways.
 
@@ -121,6 +123,8 @@ def _read_columns(
             numbers[i] = finite(np.asarray(cells.cast(pa.float64(), safe=False)))
         elif (forced and i in columns) or looks_numeric(cells):
             texts[i] = pc.if_else(np.isnan(table.stored[i]), cells, "") if i in table.stored else cells
+    if geo:
+        texts = {i: signed_degrees(cells) if i in columns else cells for i, cells in texts.items()}
     marks = {i: (decimal, None) if decimal else decimal_mark(cells) for i, cells in texts.items()}
     proved = {mark for mark, _ in marks.values() if mark}
     habit = {";": ",", ",": "."}.get(table.separator or "")

@@ -26,8 +26,9 @@ _RECORD = re.compile(r"account|acct|invoice|order|customer|client|employee|membe
 _DAY = r"\b(date|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
 _MOMENT = _DAY + r"|\b(time|ts|epoch)\b"
 _NUMERIC_DATES = (  # a name, and the range of values that bears it out
-    (r"^(year|yr|jahr)\b|(?<!per )\b(year|yr)$|年份", 1800, 2200),
+    (r"^(year|yr|jahr)\b|(?<!per )\b(year|yr)$|^fy$|年份", 1800, 2200),
     (_DAY, 10_000, 60_000),  # a spreadsheet's days since 1900
+    (r"^(month|period|year ?month|yyyymm)$|年月", 190_001, 210_012),  # yyyymm
     (_DAY, 18e6, 22e6),  # yyyymmdd
     (_MOMENT, 5e8, 4e9),  # seconds since 1970
     (_MOMENT, 5e11, 4e12),  # milliseconds
@@ -72,10 +73,15 @@ def _subtotals(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
     return called
 
 
-def predicted_distances(names: list[str]) -> list[int]:
-    """The columns of distances that `ckmeans predict` added, known by the two around them."""
-    stems = [re.sub(r"_\d+$", "", name) for name in names]
-    return [i for i in range(1, len(names)) if stems[i - 1 : i + 2] == list(PREDICTED)]
+def known_by_place(table: Table, numbers: dict[int, Numbers]) -> dict[int, str]:
+    """The columns that their neighbours show to be no measurements, and why."""
+    stems = [re.sub(r"_\d+$", "", name.strip()) for name in table.header]
+    reasons = {i: EARLIER_RESULT for i in range(1, len(stems)) if tuple(stems[i - 1 : i + 2]) == PREDICTED}
+    if 0 in numbers and len(stems) > 1 and not stems[0] and all(stems[1:]):  # as pandas and R save their row numbers
+        values = numbers[0].values
+        if (values == np.round(values)).all():
+            reasons[0] = "an ID: row numbers without a name"
+    return reasons
 
 
 def why_not(name: str, cells: Cells, numbers: Numbers | None, body: NDArray[np.bool_]) -> str | None:
@@ -105,6 +111,8 @@ def why_not(name: str, cells: Cells, numbers: Numbers | None, body: NDArray[np.b
             return "an ID: it counts up"
         if any(re.fullmatch(r"0\d\d+", cell.strip()) for cell in sample(cells)):
             return "a code: it has leading zeros"
+        if low >= 1e9 and all(cell.strip().startswith("+") for cell in sample(cells)):
+            return "phone numbers"
     return "constant" if low == high else None
 
 

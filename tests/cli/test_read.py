@@ -1,5 +1,6 @@
 """The same table, however it was saved, gives the same answer; a file that is no table gets one clear line."""
 
+import gzip
 import io
 
 import numpy as np
@@ -222,3 +223,25 @@ def test_a_missing_file_gets_one_line(refusal):
 def test_pickled_arrays_are_never_loaded(refusal):
     np.save("t.npy", np.array([{"a": 1}]))
     assert "Python objects" in refusal("t.npy")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "old .xls"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0), "compressed"),
+        (b'<table border="1">\n<tr><td>1</td></tr>', "HTML"),
+        (b"PAR1" + bytes(50) + b"PAR1", "Parquet file is damaged"),
+        (pd.DataFrame({"a": [1, 2]}).to_parquet()[:-20], "cut off"),
+    ],
+    ids=["xls", "gzip", "html", "damaged", "cut"],
+)
+def test_other_kinds_of_file_are_named(data, cause, refusal, tmp_path):
+    (tmp_path / "t").write_bytes(data)
+    assert cause in refusal("t")
+
+
+def test_durations_keep_their_unit(answer, cells):
+    pd.DataFrame({"wait": pd.to_timedelta([1, 2, 9], "h"), "a": [1, 2, 9]}).to_parquet("t.parquet")
+    assert answer("t.parquet", "-k", 2, "-o", "out")["columns"] == ["a"]
+    assert "01:00:00" in cells("out/labelled.csv")[1][0].zfill(8)

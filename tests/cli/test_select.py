@@ -105,3 +105,18 @@ def test_subtotals_get_no_cluster_but_a_name_alone_is_no_total(answer, save):
 @pytest.mark.parametrize("option", [["--columns", "revenue", "balance"], ["--drop", "visits"]])
 def test_the_file_may_follow_a_list_of_columns(option, shops, answer, save):
     assert answer("-k", 3, *option, save(shops.to_csv(index=False)))["columns"] == ["revenue", "balance"]
+
+
+def test_a_saved_index_phones_and_months_are_no_measurements(shops, answer, save):
+    rng = np.random.default_rng(3)
+    phones = [f"+1415555{number}" for number in rng.integers(1000, 9999, 36)]
+    table = shops.assign(Mobile=phones, Month=rng.integers(202301, 202313, 36), FY=rng.integers(2021, 2025, 36))
+    found = answer(save(table.sort_values("revenue").to_csv()), "-k", 3)
+    assert found["columns"] == ["revenue", "visits", "balance"]
+
+
+def test_compass_points_give_degrees_their_sign(answer, save):
+    path = save("lat,lon\n40.7°N,74.0° W\n40.7 N,74W\n33.9 S,151.2 E\n")
+    found = answer(path, "--geo", "lat,lon", "-k", 2, "-o", "out")
+    np.testing.assert_allclose(found["centers"], [[40.7, -74], [-33.9, 151.2]])
+    assert answer("predict", "out/model.json", path)["labels"] == [0, 0, 1]
