@@ -10,13 +10,16 @@ from ._engine.pool cimport NOT_FINITE, fail, failed, release, take
 from ._engine.samples cimport count_weighty, distinct_rows, sample_of
 from ._engine.swaps cimport propose_outposts, propose_swaps
 
-# These were set on 17 tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
+# These were set on tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
 cdef double DEFAULT_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's
-cdef int64_t SEED_ROWS_PER_CLUSTER = 16  # four times as many seed no better, once the search has run
+cdef int64_t SEED_ROWS_PER_CLUSTER = 16  # twice as many seed no better, once the search has run
 cdef int64_t REHEARSAL_ROWS_PER_CLUSTER = 256  # each centre is then within 1/16 of a radius
+cdef int64_t AMPLE_ROWS_PER_CLUSTER = 4096  # shows heavy tails better, and is used as far as it is cheap
+cdef int64_t CHEAP_SHARE = 16  # one row in so many
 cdef int64_t LEAST_SAMPLE = 256
-cdef double SEARCH_TOL = 2e-3  # converged enough to compare with a swap
-cdef int64_t TRIAL_ITERATIONS = 4  # a swap that has not paid by then rarely does
+cdef int64_t MOST_REHEARSALS = 3  # one in five ends 1% high on a photo's pixels
+cdef int64_t TRIAL_ITERATIONS = 30  # at most, after a swap
+cdef double HOPE = 8  # a swap is given up when it lags by so many times its last fall
 cdef double SWAP_SHARE = 0.1  # of the centres, at once
 cdef double SWAP_PRICE = 1.5  # above 1, since other neighbours take in some rows of a merged cluster
 cdef double LEAST_GAIN = 0.005  # of a cluster's share of the SSE, for a swap to count as a success
@@ -151,6 +154,22 @@ cdef void record(Run* run) noexcept nogil:
 
 # One run
 
+cdef double search_tol(const Run* run) noexcept nogil:
+    """Converged enough to compare with a swap. A lone swap among few clusters gains less than many at once."""
+    return min(max(3e-4, 2e-5 * run.source.k), 2e-3)
+
+
+cdef void try_to_beat(Run* run, double best) noexcept nogil:
+    """Iterate after a swap until it has converged below `best`, or falls too slowly to get there."""
+    cdef double before, sse
+    for _ in range(TRIAL_ITERATIONS):
+        before = run.source.summary.sse
+        lloyd(run, 0, 1)
+        sse = run.source.summary.sse
+        if converged(run, before, search_tol(run) if sse < best else 0) or not sse - best < HOPE * (before - sse):
+            break
+
+
 cdef void search(Run* run, int64_t patience, bint outposts, uint64_t* random) noexcept nogil:
     """Swap centres and iterate, for as long as that lowers the SSE. A swap that is kept counts as one iteration."""
     cdef Source* source = run.source
@@ -165,13 +184,13 @@ cdef void search(Run* run, int64_t patience, bint outposts, uint64_t* random) no
         if outposts:
             swaps = propose_outposts(source, most, run.centers)
         else:
-            swaps = propose_swaps(source, most, SWAP_PRICE, random, run.centers)
+            swaps = propose_swaps(source, most, SWAP_PRICE, failures if most == 1 else 0, random, run.centers)
         if swaps == 0:
             break
         run.public = False
         assign(run)
         if not outposts or source.summary.sse < before:  # an outpost pays at once, or never
-            lloyd(run, SEARCH_TOL, TRIAL_ITERATIONS)
+            try_to_beat(run, before)
         run.public = public
         if not source.summary.sse < before * (1 - LEAST_GAIN * swaps / source.k):
             failures += patience if outposts and swaps == 1 else 1  # it would be proposed again
@@ -193,7 +212,7 @@ cdef void descend(Run* run, int64_t patience, double tol, uint64_t* random) noex
     assign(run)
     record(run)
     if patience and run.source.k > 1:
-        lloyd(run, max(tol, SEARCH_TOL), max_iter)
+        lloyd(run, max(tol, search_tol(run)), max_iter)
         if run.public:  # a rehearsal's sample lacks the far rows
             search(run, patience, True, random)
         search(run, patience, False, random)
@@ -243,28 +262,41 @@ cdef Run open_run(Source* source, const Options* options, bint public) noexcept 
 
 # A whole fit
 
-cdef void seed(Team* team, Rows rows, const Options* options, uint64_t* random, double* centers) noexcept nogil:
-    """Greedy k-means++ on a sample. Where rows abound, rehearse the search on a sample too."""
+cdef void seed(Team* team, Rows rows, int64_t k, uint64_t* random, double* centers) noexcept nogil:
+    """Greedy k-means++ on a sample."""
     cdef void* arena = NULL
-    cdef int64_t k = options.k, size = REHEARSAL_ROWS_PER_CLUSTER * k + 4 * LEAST_SAMPLE
-    cdef bint rehearse = options.search and count_weighty(&rows) >= 4 * size
-    cdef Source source
-    cdef Run run
     cdef Rows sample = sample_of(team, &arena, rows, SEED_ROWS_PER_CLUSTER * k + LEAST_SAMPLE, random)
     if not failed(team):
         kernel().seed(team, sample, k, random, centers)
-    if rehearse:
-        sample = sample_of(team, &arena, rows, size, random)
-    if rehearse and not failed(team):
+    release(&arena)
+
+
+cdef bint rehearse(Team* team, Rows rows, const Options* options, uint64_t* random, double* centers) noexcept nogil:
+    """Start from the best of a few whole runs on a sample. Return False if the rows are too few for that to pay."""
+    cdef int64_t k = options.k, weighty = count_weighty(&rows), size = REHEARSAL_ROWS_PER_CLUSTER * k + 4 * LEAST_SAMPLE
+    size = max(size, min(AMPLE_ROWS_PER_CLUSTER * k, weighty // CHEAP_SHARE))
+    cdef int64_t turn, turns = min(MOST_REHEARSALS, weighty // (4 * size))
+    if turns == 0:
+        return False
+    cdef void* arena = NULL
+    cdef double least = INFINITY
+    cdef Source source
+    cdef Run run
+    cdef Rows sample = sample_of(team, &arena, rows, size, random)
+    if not failed(team):
         kernel().prepare(team, sample, k, min(options.budget, default_budget(&sample)), &source)
         run = open_run(&source, options, False)
-        if not failed(team):
-            memcpy(run.centers, centers, 8 * k * rows.d)
-            descend(&run, 2 * PATIENCE, SEARCH_TOL, random)
-            memcpy(centers, run.centers, 8 * k * rows.d)
+        for turn in range(turns):
+            seed(team, rows, k, random, run.centers)
+            if not failed(team):
+                descend(&run, 2 * PATIENCE, search_tol(&run), random)
+            if not failed(team) and (turn == 0 or source.summary.sse < least):
+                least = source.summary.sse
+                memcpy(centers, run.centers, 8 * k * rows.d)
         release(&run.arena)
         kernel().dispose(&source)
     release(&arena)
+    return True
 
 
 cdef void keep(Run* run, Result* result) noexcept nogil:
@@ -298,8 +330,8 @@ cdef void fit_source(Source* source, const Rows* rows, const Options* options, R
             memcpy(run.centers, options.given + run.number * size, 8 * size)
         elif options.start == RANDOM:
             distinct_rows(team, rows[0], source.k, &random, run.centers)
-        else:
-            seed(team, rows[0], options, &random, run.centers)
+        elif not (options.search and rehearse(team, rows[0], options, &random, run.centers)):
+            seed(team, rows[0], source.k, &random, run.centers)
         for j in range(0 if failed(team) else size):
             if not isfinite(run.centers[j]):
                 fail(team, NOT_FINITE)

@@ -19,7 +19,7 @@ cdef enum:
     CHANGES = 20
     CELL_HEAD = 24
 
-# What an arriving row and a leaving one add to the 8 doubles from WEIGHT_IN: WEIGHED times its weight, and COUNTED.
+# What an arriving and a leaving row add to the 8 doubles from WEIGHT_IN: WEIGHED times its weight, and COUNTED.
 cdef double[2][8] WEIGHED = [[1, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 0]]
 cdef double[2][8] COUNTED = [[0, 0, 1, 1, 1, 0, 0, 0], [0, 0, -1, 0, 1, 0, 0, 0]]
 cdef double MOST_WEAR = 2.0 ** 14  # what has passed through a sum, over what is left: costs 4 of its 16 digits

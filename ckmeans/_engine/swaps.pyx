@@ -83,11 +83,12 @@ cdef void split(const Source* source, int64_t crowded, int64_t spare, uint64_t* 
 
 
 cdef int64_t propose_swaps(
-    Source* source, int64_t most, double price, uint64_t* random, double* centers
+    Source* source, int64_t most, double price, int64_t failures, uint64_t* random, double* centers
 ) noexcept nogil:
     """Write the means to `centers` with up to `most` swaps, and count them. With none, leave `centers` alone.
 
     A swap is made only if the merge costs less than `price` times the scatter of the cluster that is split.
+    After `failures` with the first choices, the next ones get their turn.
     """
     cdef void* arena = NULL
     cdef const Summary* summary = &source.summary
@@ -98,6 +99,8 @@ cdef int64_t propose_swaps(
         for c in range(k):
             by_scatter[c] = keyed(-summary.scatter[c], c)
         sort_keyed(by_scatter, k)
+    if k > 4:  # a merge is listed under both of its clusters
+        merges.turn, next_crowded = 2 * (failures % 2), failures // 2 % (k - 3)
     while swaps < most and not failed(source.team):
         spare = next_spare(&merges)
         while next_crowded < k and merges.used[by_scatter[next_crowded].cluster]:
