@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from functools import reduce
 from typing import Any
 
@@ -77,7 +78,8 @@ class DaskTable(Table):
         while len(results) > FAN_IN:
             groups = (results[at : at + FAN_IN] for at in range(0, len(results), FAN_IN))
             results = [dask.delayed(reduce)(merge, group) for group in groups]
-        return reduce(merge, dask.compute(*results, optimize_graph=False, **self.options))  # type: ignore[no-any-return]
+        arrived = _aligned(dask.compute(*results, optimize_graph=False, **self.options))
+        return reduce(merge, arrived)  # type: ignore[no-any-return]
 
     def per_row(self, function: Callable[..., Any], dtype: Any, shape: tuple[int, ...] = ()) -> Any:
         """Lazily, in X's blocks."""
@@ -97,8 +99,13 @@ class DaskTable(Table):
         )
 
 
+def _aligned(message: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Arrays that have travelled may lie at any byte of a network buffer, and compiled code needs them aligned."""
+    return deepcopy(message)
+
+
 def _run(part: Part, call: tuple[Any, ...]) -> Any:
-    return part.run(*call)
+    return part.run(*_aligned(call))
 
 
 def _apply(
@@ -106,7 +113,7 @@ def _apply(
 ) -> Any:
     if not len(X):
         return empty
-    return Part(X, None, int(firsts[block_id[0]]), dtype, metric, 1, 0).run(Part.apply, *call)
+    return Part(X, None, int(firsts[block_id[0]]), dtype, metric, 1, 0).run(Part.apply, *_aligned(call))
 
 
 def _firsts(sizes: tuple[float, ...]) -> np.ndarray:

@@ -2,9 +2,12 @@
 
 from libc.math cimport sqrt
 
+from ._engine.order cimport Keyed, keyed, sort_keyed
 from ._engine.pool cimport take
 
 cdef double CLEAR_GAIN = 2  # at 1, wide rows took 1.7 times as long for an SSE 0.4% lower
+cdef double FURTHER_GAIN = 50  # for a second search in one batch: ordinary noise stays below it
+cdef int64_t MOST_STRANGERS = 8  # searches in one batch
 
 
 cdef double squared_gap(const double* a, const double* b, int64_t d) noexcept nogil:
@@ -50,22 +53,37 @@ cdef class Stream:
         block.call.finish()
         return ldexp(block.source.summary.sse, block.source.summary.exponent)
 
+    cdef double folding_cost(self, Source* batch, int64_t c) noexcept nogil:
+        cdef double weight = batch.summary.weights[c]
+        if weight == 0:
+            return 0
+        cdef double gap = squared_gap(&self.means[c, 0], batch.summary.means + c * batch.d, batch.d)
+        return gap * (weight * self.counts[c] / (weight + self.counts[c]))
+
     cdef void absorb(self, Source* batch) noexcept nogil:
+        cdef void* arena = NULL
         cdef const double* weights = batch.summary.weights
         cdef const double* means = batch.summary.means
-        cdef int64_t c, stranger = -1, d = batch.d
-        cdef double cost, dearest = CLEAR_GAIN * self.bar
-        for c in range(batch.k if self.bar < INFINITY else 0):
-            if weights[c] > 0:
-                cost = squared_gap(&self.means[c, 0], means + c * d, d)
-                cost *= weights[c] * self.counts[c] / (weights[c] + self.counts[c])
-                if cost > dearest:
-                    dearest, stranger = cost, c
-        for c in range(batch.k):
-            if c != stranger:
+        cdef int64_t c, turn, strangers = 0, d = batch.d
+        cdef double cost
+        cdef Keyed* dear = <Keyed*>take(batch.team, &arena, batch.k * sizeof(Keyed))
+        for c in range(0 if dear == NULL else batch.k):
+            cost = self.folding_cost(batch, c) if self.bar < INFINITY else 0
+            if cost > CLEAR_GAIN * self.bar:
+                dear[strangers] = keyed(-cost, c)
+                strangers += 1
+            else:
                 self.fold(c, means + c * d, weights[c])
-        if stranger >= 0:
-            self.fold(self.make_room(batch.team, stranger, dearest), means + stranger * d, weights[stranger])
+        if strangers:
+            sort_keyed(dear, strangers)
+        for turn in range(strangers):  # a new group may be shared among several centres, and would drag each away
+            c = dear[turn].cluster
+            cost = self.folding_cost(batch, c)
+            if turn == 0 or (turn < MOST_STRANGERS and cost > FURTHER_GAIN * self.bar):
+                self.fold(self.make_room(batch.team, c, cost), means + c * d, weights[c])
+            else:
+                self.fold(c, means + c * d, weights[c])
+        release(&arena)
 
     cdef int64_t make_room(self, Team* team, int64_t stranger, double cost) noexcept nogil:
         """Return the cluster that a merge for clearly less than `cost` has emptied, or else `stranger`."""

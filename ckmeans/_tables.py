@@ -38,7 +38,8 @@ class Part:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        for name, value in state.items():  # arrays that have travelled may not be aligned
+            setattr(self, name, np.require(value, None, ["A"]) if isinstance(value, np.ndarray) else value)
         self._lock = threading.RLock()
         self._block: Block | None = None
         self._purpose: object = None

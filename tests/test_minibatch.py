@@ -66,8 +66,9 @@ def test_a_fit_comes_close_to_the_exact_one(seed):
     assert model.inertia_ == pytest.approx(reference.sse(X, model.cluster_centers_, model.labels_))
 
 
-def test_a_stream_that_brings_its_groups_one_by_one_finds_them_all():
-    X, truth = reference.blobs(12_000, 5, 12, spread=30)
+@pytest.mark.parametrize("seed", range(10))
+def test_a_stream_that_brings_its_groups_one_by_one_finds_them_all(seed):
+    X, truth = reference.blobs(12_000, 5, 12, spread=30, seed=seed)
     model = MiniBatchKMeans(12)
     for batch in np.split(X[np.argsort(truth)], 48):
         model.partial_fit(batch)
