@@ -1,7 +1,7 @@
 """k-means that finds k by itself, and a very fast exact k-means for CPUs."""
 
 try:
-    from . import _native  # noqa: F401
+    from ._fit import bindings  # noqa: F401
 except ImportError as error:
     raise ImportError(
         f"the compiled core of ckmeans did not load from {__path__[0]}. If that is a checkout, "
@@ -9,14 +9,15 @@ except ImportError as error:
     ) from error
 
 from ._auto import AutoKMeans
-from ._gap.measure import gaps
+from ._base.model_file import load
+from ._engine.threads import build_info
+from ._find_k.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
+from ._metrics.indices import scores
 from ._minibatch import MiniBatchKMeans
-from ._model_file import load
-from ._plot import plot, plot_pieces
-from ._scores import scores, sweep
+from ._report.plot import plot, plot_pieces
+from ._sweep import sweep
 from ._table_model import TableModel
-from ._threads import build_info
 
 __version__ = "0.1.0"
 __all__ = [

@@ -5,16 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _checks as checks
-from ._estimator import Clusterer
-from ._gap import default, links, paper, passes
-from ._gap.arrays import means, unit_of
-from ._gap.measure import AVERS
-from ._gap.partition import Findings, Partition
-from ._gap.sample import draw_sample
-from ._rows import open_table
-from ._tables import Part, Table, relabel
-from ._types import Doubles, Labels
+from ._base.estimator import Clusterer
+from ._data import checks
+from ._data.rows import open_table
+from ._data.tables import Part, Table, relabel
+from ._find_k import default, links, paper, passes
+from ._find_k.arrays import means, unit_of
+from ._find_k.measure import AVERS
+from ._find_k.partition import Findings, Partition
+from ._find_k.sample import draw_sample
+from ._support.types import Doubles, Labels
 
 RULES = "valley", "paper"
 RESOLUTIONS = 0.01, 100

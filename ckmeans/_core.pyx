@@ -7,8 +7,8 @@ from libc.string cimport memcpy
 from ._engine.dispatch cimport kernel
 from ._engine.order cimport Keyed, keyed, sort_keyed
 from ._engine.pool cimport NOT_FINITE, fail, failed, release, take
-from ._engine.samples cimport count_weighty, distinct_rows, sample_of
-from ._engine.swaps cimport propose_outposts, propose_swaps
+from ._fit.samples cimport count_weighty, distinct_rows, sample_of
+from ._fit.swaps cimport propose_outposts, propose_swaps
 
 # These were set on tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
 cdef double DEFAULT_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's

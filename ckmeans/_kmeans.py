@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import _checks as checks
-from . import _native
-from ._centers import CenterModel, lloyd_inputs
-from ._rows import Rows, check_finite, open_rows, weigh
-from ._starts import count_runs, starting_centers
-from ._types import Doubles, Floats, Labels
+from ._base.centers import CenterModel, lloyd_inputs
+from ._data import checks
+from ._data.rows import Rows, check_finite, open_rows, weigh
+from ._data.starts import count_runs, starting_centers
+from ._fit import bindings
+from ._support.types import Doubles, Floats, Labels
 
 RUNS_FROM_POOR_STARTS = 10
 
@@ -70,7 +70,7 @@ class KMeans(CenterModel):
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = _native.DEFAULT_TOL,
+        tol: float = bindings.DEFAULT_TOL,
         abs_tol: float = 0.0,
         verbose: int = 0,
         random_state: Any = 0,
@@ -103,7 +103,7 @@ class KMeans(CenterModel):
         weights = weigh(rows, sample_weight, True)
         try:
             self._fit(rows, weights, checks.check_n_clusters(self.n_clusters, rows.shape[0]))
-        except _native.NotFiniteError:
+        except bindings.NotFiniteError:
             check_finite(rows)
             raise
         self._remember_columns(names, rows.shape[1])
@@ -120,7 +120,7 @@ class KMeans(CenterModel):
         threads = checks.check_threads(self.n_threads, X.size * k if source is None else math.inf)
         if source is not None or not named:
             start = starting_centers(init, rows, weights, k, runs, self.metric, seed, threads)
-        centers, self.labels_, self.sse_history_ = _native.fit(
+        centers, self.labels_, self.sse_history_ = bindings.fit(
             X,
             dense_weights,
             k,

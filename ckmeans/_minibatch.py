@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _checks as checks
-from . import _native
-from ._centers import CenterModel, lloyd_inputs
+from ._base.centers import CenterModel, lloyd_inputs
+from ._data import checks
+from ._data.rows import Rows, check_finite, is_dask, open_rows, sample_of, weigh
+from ._data.starts import count_runs, starting_centers
+from ._data.tables import SlicedTable
+from ._fit import bindings
 from ._kmeans import warn_of_few_rows
-from ._rows import Rows, check_finite, is_dask, open_rows, sample_of, weigh
-from ._starts import count_runs, starting_centers
-from ._tables import SlicedTable
-from ._types import Doubles
+from ._support.types import Doubles
 
 RUNS_FROM_POOR_STARTS = 3
 INIT_BATCHES = 3
@@ -56,7 +56,7 @@ class MiniBatchKMeans(CenterModel):
         "n_steps_",
         "n_features_in_",
         "_means",  # in float64, where a long stream's small updates still count, and not scaled to length 1
-        "_bar",  # see _native.Stream
+        "_bar",  # see bindings.Stream
     )
 
     def __init__(
@@ -98,7 +98,7 @@ class MiniBatchKMeans(CenterModel):
         names, weights = self._first_names(X), weigh(rows, sample_weight)
         try:
             self._fit(rows, weights)
-        except _native.NotFiniteError:
+        except bindings.NotFiniteError:
             check_finite(rows)  # name a bad cell by its row in X, not in a batch
             raise
         self._remember_columns(names, rows.shape[1])
@@ -118,7 +118,7 @@ class MiniBatchKMeans(CenterModel):
                 state.learn(rows, weights)
             else:
                 state = self._start(rows, weights, checks.check_seed(self.random_state), from_all=True)[0]
-        except _native.NotFiniteError:
+        except bindings.NotFiniteError:
             check_finite(rows)
             raise
         self.n_iter_ = self.n_iter_ if started else 0
@@ -186,7 +186,7 @@ class MiniBatchKMeans(CenterModel):
         sample, sample_weights = sample_of(rows, weights, size, seed)
         threads = checks.check_threads(self.n_threads)
         starts = starting_centers(self.init, sample, sample_weights, k, runs, self.metric, seed, threads)
-        centers = min(starts, key=_native.Block(sample, sample_weights, k, threads, 0).sse) if runs > 1 else starts[0]
+        centers = min(starts, key=bindings.Block(sample, sample_weights, k, threads, 0).sse) if runs > 1 else starts[0]
         state = _State(self, centers.astype(rows.dtype), centers, np.zeros(k), 0)
         state.learn(*((rows, weights) if from_all else (sample, sample_weights)))
         return state, sample, sample_weights
@@ -201,7 +201,7 @@ class MiniBatchKMeans(CenterModel):
         """Label every row, by a fit of no iterations: it refills the clusters that are empty."""
         k = len(state.centers)
         X, weights, source = lloyd_inputs(rows, weights)
-        centers, labels, history = _native.fit(
+        centers, labels, history = bindings.fit(
             X, weights, k, state.centers[None], 1, False, False, False, 0, 0, 0, 0, state.threads, 0, None, source
         )
         if not np.array_equal(centers, state.centers):
@@ -232,10 +232,10 @@ class _State:
         if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):
             bar = math.inf
         single, spherical = self.dtype == np.float32, model.metric == "cosine"
-        self.stream = _native.Stream(self.centers, self.means, self.counts, bar, single, spherical)
+        self.stream = bindings.Stream(self.centers, self.means, self.counts, bar, single, spherical)
 
     def learn(self, rows: Rows, weights: Doubles | None) -> None:
-        self.block = _native.Block(rows, weights, len(self.centers), self.threads, 0)
+        self.block = bindings.Block(rows, weights, len(self.centers), self.threads, 0)
         self.last_sse = self.stream.learn(self.block)
 
 
@@ -277,6 +277,6 @@ def _batches(
 
 
 def _mean_variance(rows: Rows, weights: Doubles | None) -> float:
-    step = _native.Block(rows, weights, 1, 0, 0).step(np.zeros((1, rows.shape[1])))
+    step = bindings.Block(rows, weights, 1, 0, 0).step(np.zeros((1, rows.shape[1])))
     with np.errstate(over="ignore"):
         return float(np.ldexp(step.scatter[0] / step.weights[0], step.exponent) / rows.shape[1])

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._blocks import blocks
-from ._centers import distances, nearest
-from ._checks import are_text, check_finite, check_matrix, column_names, unit_rows
-from ._scaling import Scaling
-from ._types import Doubles, Floats, Labels
+from ._base.centers import distances, nearest
+from ._data.checks import are_text, check_finite, check_matrix, column_names, unit_rows
+from ._support.types import Doubles, Floats, Labels
+from ._table.blocks import blocks
+from ._table.scaling import Scaling
 
 # New rows of the same kind pass the farthest fitted row now and then, but hardly ever by half as much again.
 BEYOND_FARTHEST = 1.5
@@ -98,7 +98,7 @@ class TableModel:
         return self.estimator.predict(X), distance, far
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from ._model_file import save
+        from ._base.model_file import save
 
         save(self, path)
 

@@ -10,7 +10,7 @@ from ._engine.dispatch cimport kernel
 from ._engine.pool cimport Team, fail, failed, new_team, release, take
 from ._engine.seam cimport Rows, Source, cell_of, copy_row, weight_at
 
-from ._checks import MAX_CLUSTERS, WEIGHT_RANGE
+from ._data.checks import MAX_CLUSTERS, WEIGHT_RANGE
 
 cdef int64_t MOST_CLUSTERS = MAX_CLUSTERS
 cdef int64_t MOST_CELLS = 1 << 48  # more than memory can hold, and few enough that no size in bytes overflows

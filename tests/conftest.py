@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from ckmeans._engine import dispatch
 
+pytest_plugins = ["command"]
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

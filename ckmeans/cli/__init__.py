@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._extras import require
+from .._support.extras import require
 from ._options import parse
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # argparse exits with 2; the last two are 128 + the signal

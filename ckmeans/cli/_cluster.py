@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from .. import AutoKMeans, KMeans
-from .._blocks import mean_and_spread
-from .._extras import require
-from .._files import staging
-from .._scaling import Scaling
+from .._report import words
+from .._support.extras import require
+from .._support.files import staging
+from .._table.blocks import mean_and_spread
+from .._table.names import find_columns
+from .._table.read import Table, read_table
+from .._table.scaling import Scaling
+from .._table.select import Selection, check_rows, select
+from .._table.text import count, printable
+from .._table.write import LABELLED, MODEL, REPORT, check_outputs, write_labelled
 from .._table_model import TableModel
-from . import _answer as words
-from ._names import find_columns
-from ._read import Table, read_table
-from ._select import Selection, check_rows, select
 from ._terminal import print_json, print_table, progress
-from ._text import count, printable
 from ._trace import Trace, print_trace
-from ._write import LABELLED, MODEL, REPORT, check_outputs, write_labelled
 
 # Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
 # side by side along one column stretch it a few times, which is no reason to rescale.
@@ -50,7 +50,7 @@ def run(options: Namespace) -> None:
 
         if options.output:
             step("Writing")
-            report = require(f"{__package__}._report", "cli")  # matplotlib is slow to load, so only on use
+            report = require("ckmeans._report.page", "cli")  # matplotlib is slow to load, so only on use
             title = "standard input" if options.file == "-" else printable(Path(options.file).name)
             with staging(options.output, create=True) as folder:
                 with (folder / LABELLED).open("wb") as file:

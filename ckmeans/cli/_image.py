@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from .. import KMeans
-from .._files import staging
+from .._support.files import staging
+from .._table.write import check_outputs
 from ._terminal import console, print_json, progress
-from ._write import check_outputs
 
 
 def run(options: Namespace) -> None:

@@ -10,11 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
-from .._rows import METRICS
-from .._starts import NAMED_STARTS
+from .._data.rows import METRICS
+from .._data.starts import NAMED_STARTS
+from .._table.options import DECIMALS, SEPARATORS
 
-SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
-DECIMALS = {"point": ".", "comma": ","}
 _TABLE = "text, CSV, TSV, .xlsx, Parquet or .npy; - is standard input"
 _EPILOG = """other commands, each with its own --help:
   ckmeans predict MODEL FILE   give new rows to the clusters of a saved model

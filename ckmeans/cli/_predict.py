@@ -7,16 +7,16 @@ from argparse import Namespace
 
 import numpy as np
 
-from .._files import staging
-from .._model_file import load
+from .._base.model_file import load
+from .._report.words import account, reading_lines
+from .._support.files import staging
+from .._table.names import match_columns
+from .._table.read import read_table
+from .._table.select import check_rows, select
+from .._table.text import count, some
+from .._table.write import LABELLED, MODEL, PREDICTED, REPORT, check_outputs, write_labelled
 from .._table_model import TableModel
-from ._answer import account, reading_lines
-from ._names import match_columns
-from ._read import read_table
-from ._select import check_rows, select
 from ._terminal import print_json, progress
-from ._text import count, some
-from ._write import LABELLED, MODEL, PREDICTED, REPORT, check_outputs, write_labelled
 
 
 def run(options: Namespace) -> None:

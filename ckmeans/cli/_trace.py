@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._scaling import Scaling
-from ._text import some
+from .._table.scaling import Scaling
+from .._table.text import some
 
 MOST_MEMBERS = 50  # rows listed for a cluster: a lesson's data set fits, and a large one stays readable
 

@@ -105,7 +105,7 @@ def test_the_tutorial(examples, run, answer):
 
 @pytest.mark.parametrize("options", [[], ["--scale", "standard"], ["--drop", "1"]])
 def test_a_large_array_is_never_copied_into_memory(options, answer, monkeypatch):
-    monkeypatch.setattr("ckmeans._blocks.MEMORY_BYTES", 1 << 20)
+    monkeypatch.setattr("ckmeans._table.blocks.MEMORY_BYTES", 1 << 20)
     X = np.random.default_rng(0).standard_normal((60_000, 256), np.float32)
     X[:20_000] += 3
     np.save("big.npy", X)

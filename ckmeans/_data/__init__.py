@@ -1,0 +1,1 @@
+"""Checks of users' input, and the datasets that hold it."""

@@ -1,0 +1,91 @@
+"""The paper's measures of clusters and of the gaps between them: cd, md, intval and aver."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.centers import distances
+from .._data.checks import check_choice, check_finite, check_labels, check_matrix
+from .._support.types import Doubles, Floats, Labels
+from . import passes
+from .arrays import means, members, unit_of
+
+AVERS = "auto", "volume", "tree"
+LARGE = 10  # "auto" takes aver by volume from this many rows, and 2 ** columns: fewer do not fill their box
+TABLE_CELLS = 1 << 20
+MAX_CLUSTERS = 10_000  # each table of pairs then takes 800 MB
+
+
+class Gaps(NamedTuple):
+    """Measures of k clusters. The tables are k × k, in the order of `labels`."""
+
+    labels: np.ndarray  # the distinct labels, sorted
+    centers: Doubles
+    cd: Doubles  # the distance between two centres
+    md: Doubles  # [a, b] is the least distance from a row of a to the centre of b
+    intval: Doubles  # md[a, b] + md[b, a] - cd[a, b]: the gap along the line between the centres
+    aver: Doubles  # the spacing of each cluster's rows
+
+
+def gaps(X: Any, labels: Any, *, aver: str = "auto", n_threads: int | None = None) -> Gaps:
+    """cd, md, intval and aver for anyone's labels. Every distinct label, -1 too, is a cluster.
+
+    `aver` is "volume", from the bounding box; "tree", the mean edge of the minimum spanning tree; or "auto", by volume
+    for large clusters and by tree for small ones. A cluster with no spacing takes that of the nearest that has one.
+    """
+    rows = check_matrix(X)
+    check_finite(rows)
+    names, codes = check_labels(labels, len(rows), MAX_CLUSTERS)
+    centers = means(rows, codes)
+    cd, md = centre_distances(centers), least_distances(rows, codes, centers, n_threads)
+    return Gaps(names, centers, cd, md, intervals(cd, md), spacings(rows, codes, cd, check_choice(aver, "aver", AVERS)))
+
+
+def centre_distances(centers: Doubles) -> Doubles:
+    """cd."""
+    return distances(centers, centers).astype(np.float64, copy=False)
+
+
+def least_distances(rows: Floats, labels: Labels, centers: Doubles, n_threads: int | None) -> Doubles:
+    """md."""
+    md = np.full((len(centers), len(centers)), np.inf)
+    step = max(64, TABLE_CELLS // max(centers.shape))
+    for start in range(0, len(rows), step):
+        table = distances(rows[start : start + step].astype(np.float64, copy=False), centers, n_threads)
+        passes.fold_extremes(table, labels[start : start + step], md, None)
+    return md
+
+
+def intervals(cd: Doubles, md: Doubles) -> Doubles:
+    """intval."""
+    intval = md + md.T - cd
+    np.fill_diagonal(intval, 0)
+    return intval
+
+
+def spacings(rows: Floats, labels: Labels, cd: Doubles, how: str) -> Doubles:
+    """aver, in one of the ways in AVERS."""
+    sizes = np.bincount(labels)
+    aver = _by_volume(rows, labels, sizes)
+    if how != "volume":
+        small = (sizes < max(LARGE, 2 ** min(rows.shape[1], 9))) | (how == "tree")
+        aver[small] = list(_by_tree(rows[some] for some in members(labels, len(sizes)) if small[labels[some[0]]]))
+    if aver.any():
+        aver[aver == 0] = aver[aver > 0][cd[aver == 0][:, aver > 0].argmin(axis=1)]
+    return aver
+
+
+def _by_volume(rows: Floats, labels: Labels, sizes: np.ndarray) -> Doubles:
+    low, high = np.full((len(sizes), rows.shape[1]), np.inf), np.full((len(sizes), rows.shape[1]), -np.inf)
+    passes.fold_extremes(rows, labels, low, high)
+    axes = (high > low).sum(axis=1)  # a flat axis would make the volume 0
+    log_volumes = np.log(np.where(high > low, high - low, 1)).sum(axis=1)
+    return np.where(axes, np.exp((log_volumes - np.log(sizes)) / np.maximum(axes, 1)), 0)
+
+
+def _by_tree(clusters: Iterable[Floats]) -> Iterable[float]:
+    for cluster in clusters:
+        offsets = cluster.astype(np.float64) - cluster[0]
+        unit = unit_of(offsets)
+        yield passes.tree_length(offsets * unit) / unit / max(len(cluster) - 1, 1)

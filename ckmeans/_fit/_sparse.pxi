@@ -1,0 +1,40 @@
+# A SciPy CSR matrix as the engine takes it.
+
+from .._engine.seam cimport SparseRows
+
+
+cdef class SparseView:
+    """Rows that have passed `check_sparse`, with their weights. `fit` takes one as its source."""
+
+    cdef object X, weights
+    cdef const int32_t[::1] columns
+    cdef const int64_t[::1] starts
+    cdef SparseRows rows
+
+    def __cinit__(self, X, weights=None):
+        cdef Rows values = rows_of(X.data[None], weights)
+        self.X, self.weights = X, weights
+        self.columns, self.starts = np.asarray(X.indices, int32), np.asarray(X.indptr, np.int64)
+        self.rows = SparseRows(
+            values.data, &self.columns[0], &self.starts[0], values.single, X.shape[0], X.shape[1], values.weights
+        )
+
+    def assign(self, const double[:, ::1] centers, int threads):
+        """Each row's nearest centre."""
+        cdef Call call = Call(threads)
+        labels = empty(self.rows.n, int32)
+        cdef int32_t[::1] out = labels
+        with nogil:
+            kernel().assign_sparse(&call.team, self.rows, &centers[0, 0], centers.shape[0], &out[0])
+        call.finish()
+        return labels
+
+    def distances(self, const double[:, ::1] centers, int threads):
+        """The distance from each row to each centre."""
+        cdef Call call = Call(threads)
+        result = empty((self.rows.n, centers.shape[0]), self.X.dtype)
+        cdef void* out = <void*>rows_of(result, None).data
+        with nogil:
+            kernel().sparse_distances(&call.team, self.rows, &centers[0, 0], centers.shape[0], out)
+        call.finish()
+        return result

@@ -1,0 +1,217 @@
+"""The engine as Python calls it: arrays in through typed memoryviews, the GIL released, statuses raised.
+
+Arguments are trusted to have passed `checks`. Cells are the exception: the engine finds NaN and infinity on its way.
+"""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+
+from .._core cimport GIVEN, GREEDY, RANDOM, Options, Result, default_budget, default_options, fit_rows, fit_source
+from .._engine.dispatch cimport kernel
+from .._engine.pool cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, Team, fail, failed, new_team, release
+from .._engine.seam cimport Rows, Source, Summary
+
+cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64), int32 = np.dtype(np.int32)
+
+DEFAULT_TOL = default_options(1).tol
+
+
+class NotFiniteError(ValueError):
+    """A row holds NaN or infinity. `checks.locating_bad_cells` says where."""
+
+
+cdef class Call:
+    """One call's team, and the exception that stopped it."""
+
+    def __cinit__(self, int threads):
+        self.team = new_team(threads)
+        self.team.interrupted, self.team.owner = interrupted, <void*>self
+
+    cdef void stop(self, error) noexcept:
+        self.error = error
+        fail(&self.team, STOPPED)
+
+    cdef int finish(self) except -1:
+        """Raise what went wrong, if anything did."""
+        if self.team.status == STOPPED:
+            raise self.error
+        if self.team.status == NO_MEMORY:
+            raise MemoryError("not enough memory to cluster these rows; a memory-mapped array needs least")
+        if self.team.status == NOT_FINITE:
+            raise NotFiniteError("X contains NaN or infinity")
+        if self.team.status == TOO_WIDE:
+            raise ValueError("X has values so far apart that their sum overflows float64; scale it down")
+        return 0
+
+
+cdef bint interrupted(void* owner) noexcept nogil:
+    with gil:
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            (<Call>owner).stop(error)
+            return True
+    return False
+
+
+cdef Rows rows_of(X, weights) except *:
+    """View a C-ordered float32 or float64 matrix. The caller keeps both arrays alive."""
+    cdef const float[:, ::1] singles
+    cdef const double[:, ::1] doubles
+    cdef const double[::1] weight_view
+    cdef Rows rows
+    if X.itemsize == 4:
+        singles = X
+        rows = Rows(&singles[0, 0], True, singles.shape[0], singles.shape[1], NULL, NULL)
+    else:
+        doubles = X
+        rows = Rows(&doubles[0, 0], False, doubles.shape[0], doubles.shape[1], NULL, NULL)
+    if weights is not None:
+        weight_view = weights
+        rows.weights = &weight_view[0]
+    return rows
+
+
+cdef void* memory_of(array) except NULL:
+    """The data of an array made here. A memoryview, with its checks, would take a tenth of a tiny call."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* data = view.buf
+    PyBuffer_Release(&view)
+    return data
+
+
+def assign(X, const double[:, ::1] centers, int threads, double budget=INFINITY):
+    """Each row's nearest centre."""
+    cdef Call call = Call(threads)
+    cdef Rows rows = rows_of(X, None)
+    labels = empty(rows.n, int32)
+    cdef int32_t* out = <int32_t*>memory_of(labels)
+    with nogil:
+        kernel().assign(&call.team, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), out)
+    call.finish()
+    return labels
+
+
+def distances(X, const double[:, ::1] centers, int threads):
+    """The distance from each row to each centre. For float32 rows, the centres must be float32 values too."""
+    cdef Call call = Call(threads)
+    cdef Rows rows = rows_of(X, None)
+    result = empty((rows.n, centers.shape[0]), X.dtype)
+    cdef void* out = memory_of(result)
+    with nogil:
+        kernel().distances(&call.team, rows, &centers[0, 0], centers.shape[0], out)
+    call.finish()
+    return result
+
+
+def seed(X, weights, int64_t k, uint64_t random, int threads):
+    """k starting centres by greedy k-means++ over all the rows."""
+    cdef Call call = Call(threads)
+    cdef Rows rows = rows_of(X, weights)
+    centers = empty((k, rows.d))
+    cdef double[:, ::1] out = centers
+    with nogil:
+        kernel().seed(&call.team, rows, k, &random, &out[0, 0])
+    call.finish()
+    return centers
+
+
+cdef class Fit(Call):
+    """A call that fits, with what its callbacks need."""
+
+    cdef object observer, source, labels
+    cdef int64_t n
+    cdef Options options
+    cdef Result result
+
+    cdef tuple outcome(self, centers):
+        try:
+            self.finish()
+            history = doubles_of(self.result.history, (self.result.iterations + 1,))
+        finally:
+            release(&self.result.arena)
+        return centers[:self.result.k] if self.result.k < self.options.k else centers, self.labels, history
+
+
+cdef object doubles_of(const double* values, tuple shape):
+    array = empty(shape)
+    memcpy(memory_of(array), values, array.nbytes)
+    return array
+
+
+cdef object ranks_of(const int32_t* rank, int64_t k):
+    array = empty(k, int32)
+    memcpy(memory_of(array), rank, 4 * k)
+    return array
+
+
+cdef int copy_from(array, double* out, int64_t size) except -1:
+    cdef const double[::1] flat = np.ascontiguousarray(array, float64).reshape(size)
+    memcpy(out, &flat[0], 8 * size)
+    return 0
+
+
+cdef void observe(Source* source, int64_t run, int64_t iteration, const double* centers, double sse) noexcept nogil:
+    with gil:
+        try:
+            report(<Fit>source.team.owner, source, run, iteration, centers, sse)
+        except BaseException as error:
+            (<Call>source.team.owner).stop(error)
+
+
+cdef int report(Fit call, Source* source, int64_t run, int64_t iteration, const double* centers, double sse) except -1:
+    cdef int32_t[::1] rank = np.arange(source.k, dtype=int32), out
+    if call.source is not None:
+        labels = call.source.labels(np.asarray(rank))
+    else:
+        out = labels = empty(call.n, int32)
+        with nogil:
+            source.labels(source, &rank[0], &out[0])
+    if not failed(source.team):
+        call.observer(run, iteration, doubles_of(centers, (source.k, source.d)), labels, sse)
+    return 0
+
+
+def fit(
+    X, weights, int64_t k, start, int64_t runs, bint search, bint renumber, bint spherical, int64_t max_iter,
+    double tol, double abs_tol, uint64_t random, int threads, double budget=INFINITY, observer=None, source=None,
+):
+    """Return the best run's centres, labels and SSE history.
+
+    `start` is "k-means++", "random", or float64 centres as runs x k x d.
+    With a `source`, the iterations run over that, and X gives only the precision, the width and rows to start from.
+    """
+    cdef Fit call = Fit(threads)
+    cdef Rows rows = rows_of(X, weights)
+    cdef const double[:, :, ::1] given
+    call.options = Options(
+        k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL
+    )
+    if isinstance(start, str):
+        call.options.start = RANDOM if start == "random" else GREEDY
+    else:
+        given = start
+        call.options.given = &given[0, 0, 0]
+    if observer is not None:
+        call.observer, call.options.observe, call.n = observer, observe, rows.n
+    centers = empty((k, rows.d))
+    call.result.centers = <double*>memory_of(centers)
+    if source is not None:
+        fit_python_source(call, source, &rows)
+    else:
+        call.labels = empty(rows.n, int32)
+        call.result.labels = <int32_t*>memory_of(call.labels)
+        with nogil:
+            fit_rows(&call.team, rows, &call.options, &call.result)
+    return call.outcome(centers)
+
+
+include "_sparse.pxi"
+include "_sources.pxi"
+include "_stream.pxi"

@@ -1,0 +1,1 @@
+"""Indices for anyone's labels."""

@@ -1,0 +1,1 @@
+"""Plots, words and the HTML page, from a fit's results."""

@@ -1,0 +1,145 @@
+"""What the command found, as plain data for JSON, and in the words and tables that the terminal and report share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._auto import FIRM, WEAK
+from .._table.blocks import cluster_means, mean_and_spread
+from .._table.read import Table
+from .._table.select import Selection
+from .._table.text import count, figure, numbers, some
+
+Answer = dict[str, Any]
+
+NOTABLE = 0.5  # standard deviations between a cluster and the other rows: Cohen's "visible to the naked eye"
+MOST_CLUSTERS, MOST_COLUMNS = 100, 24  # in a table for people; JSON has them all
+MOST_ROW_NUMBERS = 1000
+_SCALES = {
+    "none": "Columns are used as they are.",
+    "standard": "Columns are standardised, so that each counts equally.",
+    "log": "Columns are put on a log scale, then standardised.",
+    "geo": "Places are clustered on the globe, in km.",
+}
+
+
+def account(table: Table, selection: Selection) -> Answer:
+    """What was read, used and left out."""
+    return {
+        "read_as": table.read_as,
+        "rows": len(table.rows),
+        "rows_used": len(selection.values),
+        "rows_left_out": {
+            why: {"count": len(rows), "rows": rows[:MOST_ROW_NUMBERS].tolist()}
+            for why, rows in selection.skipped.items()
+        },
+        "columns": selection.columns,
+        "columns_left_out": selection.left_out,
+        "warnings": selection.warnings,
+    }
+
+
+def profiles(X: NDArray[Any], labels: NDArray[Any], k: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each cluster's mean, and how far above the mean of all other rows that is, in standard deviations."""
+    means, (overall, spread) = cluster_means(X, labels, k), mean_and_spread(X)
+    others = len(X) - np.bincount(labels, minlength=k)[:, None]
+    contrast = (means - overall) / np.where(spread > 0, spread, np.inf) * (len(X) / np.maximum(others, 1))
+    return means, np.where(others > 0, contrast, 0)
+
+
+def reading_lines(answer: Answer) -> list[str]:
+    read = answer["read_as"]
+    how = [read["format"] if read["format"] != "text" else f"{read['encoding']} text"]
+    how += [f"sheet {read['sheet']!r}"] if "sheet" in read else []
+    how += [f"{read['separator']}-separated"] if read.get("separator") else []
+    how += [f"decimal {read['decimal']}"] if read.get("decimal") else []
+    if "header_row" in read:
+        how.append(f"header in row {read['header_row']}" if read["header_row"] else "no header")
+    how += [f"{count(n, f'{kind} row')} skipped" for kind in ("title", "empty") if (n := read.get(f"{kind}_rows"))]
+    lines = [
+        f"Read {count(answer['rows'], 'row')} ({', '.join(how)}).",
+        f"Used {count(len(answer['columns']), 'column')}: {some(answer['columns'], MOST_COLUMNS)}.",
+    ]
+    names = defaultdict(list)
+    for name, why in answer["columns_left_out"].items():
+        names[why].append(name)
+    lines += [f"Left out ({why}): {some(columns)}." for why, columns in names.items()]
+    for why, part in answer["rows_left_out"].items():
+        lines.append(f"No cluster for {count(part['count'], 'row')} ({why}): {some(part['rows'], 15, part['count'])}.")
+    return lines
+
+
+def scaling_line(answer: Answer) -> str:
+    line = _SCALES[answer["scale"]]
+    if answer["scale_reason"]:
+        line = f"Columns are standardised, because {answer['scale_reason']}."
+    return line + (" Rows are compared by direction alone." if answer["metric"] == "cosine" else "")
+
+
+def verdict(answer: Answer) -> str:
+    """k, and how sure it is."""
+    k, found = answer["k"], answer["k_found"]
+    if found is None:
+        return f"k = {k}" + (", as asked." if k == answer["k_asked"] else ": there are no more distinct rows.")
+    if found == 1:
+        split = f" Below is the best split, into k = {k}: its borders are a convenience, not gaps in the data."
+        return "No separated groups: the rows form one group." + (split if k > 1 else "")
+    weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness < WEAK]
+    sure = {
+        "firm": "every group stands well apart from the others",
+        "clear": "every group stands apart, though some gaps are narrow",
+        "weak": f"the gap is slight around {'clusters' if len(weak) > 1 else 'cluster'} {some(weak)}",
+    }[answer["confidence"]]
+    others = f" Next most likely: k = {some(answer['next_k'][:3])}." if answer["next_k"] else ""
+    return f"k = {k}, {answer['confidence']}: {sure}.{others}"
+
+
+def sse_line(answer: Answer) -> str:
+    units = {"none": "", "geo": " (square km)"}.get(answer["scale"], " (standardised units)")
+    return f"SSE {figure(answer['sse'], 6)}{units if answer['metric'] == 'euclidean' else ' (rows at unit length)'}"
+
+
+def confidence(firmness: float) -> str:
+    return "weak" if firmness < WEAK else "clear" if firmness < FIRM else "firm"
+
+
+def sets_apart(columns: list[str], contrast: NDArray[np.float64]) -> str:
+    top = [i for i in np.argsort(-np.abs(contrast), kind="stable")[:3] if abs(contrast[i]) >= NOTABLE]
+    return ", ".join(f"{'high' if contrast[i] > 0 else 'low'} {columns[i]}" for i in top) or "near the average"
+
+
+def place(latitude: float, longitude: float) -> str:
+    return f"around {abs(latitude):.1f} {'NS'[latitude < 0]}, {abs(longitude):.1f} {'EW'[longitude < 0]}"
+
+
+def cluster_table(answer: Answer) -> list[list[str]]:
+    found = bool(answer["firmness"])
+    rows = [["cluster", "rows", "share", *["gap"] * found, "what sets it apart"]]
+    for i, size in enumerate(answer["sizes"][:MOST_CLUSTERS]):
+        gap = [confidence(answer["firmness"][i])] if found else []
+        rows.append([str(i), f"{size:,}", f"{size / answer['rows_used']:.1%}", *gap, answer["sets_apart"][i]])
+    return rows
+
+
+def shown_columns(answer: Answer) -> list[int]:
+    """The columns in which the clusters differ most, in the table's order."""
+    strength = np.abs(answer["contrast"]).max(axis=0)
+    return sorted(np.argsort(-strength, kind="stable")[:MOST_COLUMNS].tolist())
+
+
+def center_table(answer: Answer) -> list[list[str]]:
+    """A row for each cluster, and a column for each of `shown_columns`."""
+    shown = shown_columns(answer)
+    columns = [numbers([center[j] for center in answer["centers"][:MOST_CLUSTERS]]) for j in shown]
+    body = [[str(i), *row] for i, row in enumerate(zip(*columns, strict=True))]
+    return [["cluster", *(answer["columns"][j] for j in shown)], *body]
+
+
+def cut_short(answer: Answer) -> str:
+    parts = [f"the {MOST_CLUSTERS} largest clusters"] * (answer["k"] > MOST_CLUSTERS)
+    parts += [f"the {MOST_COLUMNS} columns that differ most"] * (len(answer["columns"]) > MOST_COLUMNS)
+    return f"The tables show {' and '.join(parts)}; --json has all." if parts else ""

@@ -1,0 +1,1 @@
+"""Tables: reading and writing files, and choosing and scaling columns."""

@@ -1,0 +1,99 @@
+"""Give the user's table back with new columns, and keep the input safe from what is written."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .numbers import Cells, as_text, is_missing, is_number, plain_numbers
+from .read import Table
+
+LABELLED, MODEL, REPORT = "labelled.csv", "model.json", "report.html"
+PREDICTED = "cluster", "distance", "far"  # the columns that `ckmeans predict` adds
+BLOCK_CELLS = 1 << 20
+MOST_ARRAY_CELLS = 20_000_000  # as text, a larger array would be gigabytes that nothing can open
+
+
+def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[str | Path]) -> None:
+    """Refuse, before any work, to write over an input, under whatever name or link it is reached."""
+    if any(place.exists() and not place.is_dir() for place in (folder, *folder.parents)):
+        raise ValueError(f"{folder} is not a folder")
+    try:
+        sources = [os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat() for source in inputs]
+    except io.UnsupportedOperation:  # standard input is no file at all
+        sources = []
+    for target in (folder / name for name in names):
+        if target.is_dir():
+            raise ValueError(f"{target} is a folder; choose another place with -o")
+        if target.exists() and any(os.path.samestat(target.stat(), source) for source in sources):
+            raise ValueError(f"{target} is the input, and would be overwritten; choose another place with -o")
+
+
+def write_labelled(file: BinaryIO, table: Table, usable: NDArray[np.bool_], added: dict[str, NDArray[Any]]) -> None:
+    """Write the table in its own encoding and separator. `added` has a value for each usable row."""
+    separator = "," if table.separator in (None, " ") else table.separator or ","  # spaces can't show an empty cell
+    header, array = table.header, table.array
+    if array is not None and array.size > MOST_ARRAY_CELLS:
+        header, array = ["row"], table.rows[:, None]
+    elif not any(header):
+        header = table.names
+    taken = {name.casefold() for name in table.names}
+    header = header + [next(n for i in count(1) if (n := f"{a}_{i}" if i > 1 else a) not in taken) for a in added]
+    encode = codecs.getincrementalencoder(table.encoding)().encode
+
+    names, defused = _safe(pa.array(header), separator)
+    file.write(encode(separator.join(names.to_pylist()) + table.newline))
+    step, done = max(1, BLOCK_CELLS // len(header)), 0
+    for start in range(0, len(usable), step):
+        rows = slice(start, start + step)
+        columns = [] if array is None else [_text(column) for column in array[rows].T]
+        for cells in table.cells:
+            safe, changed = _safe(cells[rows], separator)
+            columns.append(safe)
+            defused += changed
+        here = usable[rows]
+        source = pa.array(np.cumsum(here) - 1, mask=~here)
+        for values in added.values():
+            text = _text(values[done : done + here.sum()]).take(source).fill_null("")
+            columns.append(pc.replace_substring(text, ".", ",") if _decimal_comma(table, separator) else text)
+        done += int(here.sum())
+        lines = pc.binary_join_element_wise(*columns, separator).to_pylist()
+        file.write(encode(table.newline.join(lines) + table.newline))
+    if defused:
+        warnings.warn(f"put a ' before {defused:,} cell(s) that a spreadsheet would run as a formula", stacklevel=1)
+
+
+def _decimal_comma(table: Table, separator: str) -> bool:
+    return table.read_as.get("decimal") == "comma" and separator != ","
+
+
+def _text(values: NDArray[Any]) -> Cells:
+    return as_text(pa.array(values.astype(values.dtype.newbyteorder("="))))
+
+
+def _safe(cells: Cells, separator: str) -> tuple[Cells, int]:
+    """Quote the cells that need it and defuse formulas. Also return how many formulas there were."""
+    if plain_numbers(cells) is not None:
+        return as_text(cells), 0
+    suspects = pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\s*([=@]|[-+].*[^\d.,\s]|[-+].*\n)")))
+    formulas = [cell for cell in suspects.to_pylist() if not is_number(cell) and not is_missing(cell)]
+    is_formula = pc.is_in(cells, pa.array(formulas, pa.string()))
+    if formulas:
+        cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    special = pc.match_substring_regex(cells, rf'["\r\n\x{ord(separator):02x}]')
+    if pc.any(special).as_py():
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+        cells = pc.if_else(special, quoted, cells)
+    return cells, pc.sum(is_formula).as_py()

@@ -1,0 +1,85 @@
+"""Fixtures that run the command in this process, in an empty folder."""
+
+import csv
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ckmeans.cli import main
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        try:
+            code = main([str(arg) for arg in args])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def answer(run):
+    def answer(*args):
+        result = run(*args, "--json")
+        assert result.code == 0, result.err
+        return json.loads(result.out)
+
+    return answer
+
+
+@pytest.fixture
+def refusal(run):
+    """The one line that a failed command prints."""
+
+    def refusal(*args):
+        result = run(*args)
+        assert (result.code, result.out) == (1, "")
+        (line,) = result.err.splitlines()
+        return line
+
+    return refusal
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, encoding="utf-8", name="table.csv"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def cells():
+    def cells(path, encoding="utf-8", separator=","):
+        with Path(path).open(encoding=encoding, newline="") as file:
+            return list(csv.reader(file, delimiter=separator))
+
+    return cells
+
+
+@pytest.fixture
+def shops():
+    """Three clear groups of 16, 12 and 8 rows, among columns that are no measurements."""
+    rng = np.random.default_rng(0)
+    group = rng.permutation(np.repeat([0, 1, 2], [16, 12, 8]))
+    return pd.DataFrame(
+        {
+            "shop_id": 1001 + np.arange(36),
+            "name": [f"Shop {i}, Ltd" for i in range(36)],
+            "area": [f"{code:05d}" for code in [501, *rng.integers(500, 99999, 35)]],
+            "revenue": (np.array([1200, 15400, 48000])[group] + rng.normal(0, 300, 36)).round(2),
+            "visits": np.array([1300, 40, 2500])[group] + rng.integers(-20, 20, 36),
+            "balance": (np.array([-50, 10, 90])[group] + rng.normal(0, 2, 36)).round(1),
+        }
+    )
