@@ -16,10 +16,10 @@ from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
 from ._metrics.indices import scores
 from ._minibatch import MiniBatchKMeans
 from ._report.plot import plot, plot_pieces
+from ._support.version import __version__ as __version__
 from ._sweep import sweep
 from ._table_model import TableModel
 
-__version__ = "0.1.0"
 __all__ = [
     "AutoKMeans",
     "FewDistinctRowsWarning",

@@ -1,11 +1,12 @@
-"""Write report.html, one page that needs no other file, and the pictures of a traced fit."""
+"""Make report.html, one page that needs no other file, from the results of a fit."""
 
 from __future__ import annotations
 
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,82 +18,85 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from .. import AutoKMeans, KMeans, __version__, gaps
+from .._auto import AutoKMeans
+from .._find_k.measure import gaps
+from .._support.version import __version__
 from .._table.text import count, figure
-from .._table.write import REPORT
 from . import words
 from .plot import COLORS, plot, plot_pieces
+from .results import Sample, SseCurve, TableFit
 
-SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000  # the pictures and the SSE curve need no more to look the same
+LARGE = (7.5, 4.6)  # inches: a picture across the page, and one of a pair
+SMALL = (4.2, 2.8)
+LONGEST_AXIS_NAME = 40
 MOST_GAPS = 30
 # Text stays text in the SVG, so that the browser draws any script; fixed ids make the same input give the same page.
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "ckmeans", "text.usetex": False, "font.size": 9}
 
 
-def write_report(
-    folder: Path,
-    title: str,
-    answer: words.Answer,
-    values: NDArray[Any],
-    scaled: NDArray[Any],
-    estimator: Any,
-    search: AutoKMeans | None,
-) -> None:
-    rows = _sample(estimator.labels_, values.shape[1])
-    values, scaled, labels = values[rows], scaled[rows].astype(np.float64), estimator.labels_[rows]
-    if answer["metric"] == "cosine":
-        values = scaled = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
-    names = [name[:40] for name in answer["columns"]]
-
-    def scatter(ax: Axes, labels: NDArray[Any] | None = labels) -> None:
-        if answer["scale"] == "geo":
-            _map(ax, values, labels, names)
-        else:
-            plot(scaled if len(names) > 2 else values, labels, ax=ax, columns=names)
-
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        pictures = {"scatter": _svg(scatter), "sse": _svg(lambda ax: _sse_by_k(ax, scaled, answer), (4.2, 2.8))}
+def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curve: SseCurve) -> str:
+    """The page, as HTML."""
+    search = fit.search
+    with _style():
+        pictures = {"scatter": _svg(lambda ax: _scatter(ax, fit, sample, sample.labels))}
+        pictures["sse"] = _svg(lambda ax: _sse_by_k(ax, curve, fit.n_clusters), SMALL)
         if search:
-            axes = names if answer["scale"] == "none" else [f"{name}, scaled" for name in names]
-            columns = None if answer["scale"] == "geo" else axes  # on the globe, two columns have become three
-            pictures["pieces"] = _svg(lambda ax: plot_pieces(search, scaled, ax=ax, columns=columns))
-        if estimator is not search:
-            pictures["history"] = _svg(lambda ax: _curve(ax, "iteration", None, estimator.sse_history_), (4.2, 2.8))
-        if "trace" in answer:
-            _picture(lambda ax: scatter(ax, None)).savefig(folder / "before.png", dpi=130)
-            _picture(scatter).savefig(folder / "after.png", dpi=130)
+            pictures["pieces"] = _svg(lambda ax: plot_pieces(search, sample.scaled, ax=ax, columns=_scaled_names(fit)))
+        if fit.estimator is not search:
+            pictures["history"] = _svg(lambda ax: _curve(ax, "iteration", None, fit.estimator.sse_history_), SMALL)
 
     loader = jinja2.PackageLoader(__package__, "")
     page = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    html = page.get_template("report.html.jinja").render(
+    return page.get_template("report.html.jinja").render(
         title=title,
         answer=answer,
         words=words,
         pictures=pictures,
         colors=COLORS,
-        gaps=_links(search) if search else _gaps(scaled, labels),
-        sampled=count(len(rows), "row") if len(rows) < answer["rows_used"] else None,
+        gaps=_links(search) if search else _gaps(sample.scaled, sample.labels),
+        sampled=count(len(sample.labels), "row") if len(sample.labels) < answer["rows_used"] else None,
         version=__version__,
     )
-    (folder / REPORT).write_text(html, encoding="utf-8")
 
 
-def _sample(labels: NDArray[Any], width: int) -> NDArray[np.intp]:
-    """Random rows, and at least one of each cluster."""
-    size = min(len(labels), SAMPLE_ROWS, max(500, SAMPLE_CELLS // width))
-    rows = np.random.default_rng(0).choice(len(labels), size, replace=False)
-    unseen = np.flatnonzero(np.bincount(labels[rows], minlength=labels.max() + 1)[labels] == 0)
-    return np.union1d(rows, unseen[np.unique(labels[unseen], return_index=True)[1]])
+def save_scatter(path: Path, fit: TableFit, sample: Sample, labelled: bool) -> None:
+    """Save the page's scatter plot as a picture of its own, with or without the clusters."""
+    with _style():
+        _picture(lambda ax: _scatter(ax, fit, sample, sample.labels if labelled else None)).savefig(path, dpi=130)
 
 
-def _picture(draw: Callable[[Axes], object], size: tuple[float, float] = (7.5, 4.6)) -> Figure:
+@contextmanager
+def _style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
+
+
+def _names(fit: TableFit) -> list[str]:
+    return [name[:LONGEST_AXIS_NAME] for name in fit.selection.columns]
+
+
+def _scaled_names(fit: TableFit) -> list[str] | None:
+    if fit.scaling.kind == "geo":  # on the globe, two columns have become three
+        return None
+    return _names(fit) if fit.scaling.kind == "none" else [f"{name}, scaled" for name in _names(fit)]
+
+
+def _scatter(ax: Axes, fit: TableFit, sample: Sample, labels: NDArray[Any] | None) -> None:
+    names = _names(fit)
+    if fit.scaling.kind == "geo":
+        _map(ax, sample.values, labels, names)
+    else:
+        plot(sample.scaled if len(names) > 2 else sample.values, labels, ax=ax, columns=names)
+
+
+def _picture(draw: Callable[[Axes], object], size: tuple[float, float] = LARGE) -> Figure:
     picture = Figure(size, layout="constrained")
     draw(picture.subplots())
     return picture
 
 
-def _svg(draw: Callable[[Axes], object], size: tuple[float, float] = (7.5, 4.6)) -> str:
+def _svg(draw: Callable[[Axes], object], size: tuple[float, float] = LARGE) -> str:
     """A picture as the address of an <img>, inside which a browser runs nothing."""
     file = io.BytesIO()
     _picture(draw, size).savefig(file, format="svg", dpi=150, metadata={"Date": None})
@@ -109,13 +113,8 @@ def _map(ax: Axes, degrees: NDArray[Any], labels: NDArray[Any] | None, names: li
     ax.xaxis.set_major_formatter(lambda longitude, _: f"{(longitude + 180) % 360 - 180:g}")
 
 
-def _sse_by_k(ax: Axes, X: NDArray[Any], answer: words.Answer) -> None:
-    k = answer["k"]
-    ks = np.union1d(np.linspace(1, max(10, 2 * k), 10).astype(int), [k])
-    ks = ks[ks <= len(X)]
-    with warnings.catch_warnings(action="ignore"):  # about fewer distinct rows than k, where SSE is simply 0
-        sse = [KMeans(int(n), random_state=0).fit(X).inertia_ * answer["rows_used"] / len(X) for n in ks]
-    _curve(ax, "number of clusters, k", ks, sse)
+def _sse_by_k(ax: Axes, curve: SseCurve, k: int) -> None:
+    _curve(ax, "number of clusters, k", curve.ks, curve.sse)
     ax.axvline(k, color=COLORS[5], linestyle=":")
 
 

@@ -1,4 +1,4 @@
-"""What the command found, as plain data for JSON, and in the words and tables that the terminal and report share."""
+"""An answer in the words and tables that the terminal and the page share."""
 
 from __future__ import annotations
 
@@ -9,46 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._auto import FIRM, WEAK
-from .._table.blocks import cluster_means, mean_and_spread
-from .._table.read import Table
-from .._table.select import Selection
 from .._table.text import count, figure, numbers, some
 
 Answer = dict[str, Any]
 
 NOTABLE = 0.5  # standard deviations between a cluster and the other rows: Cohen's "visible to the naked eye"
 MOST_CLUSTERS, MOST_COLUMNS = 100, 24  # in a table for people; JSON has them all
-MOST_ROW_NUMBERS = 1000
 _SCALES = {
     "none": "Columns are used as they are.",
     "standard": "Columns are standardised, so that each counts equally.",
     "log": "Columns are put on a log scale, then standardised.",
     "geo": "Places are clustered on the globe, in km.",
 }
-
-
-def account(table: Table, selection: Selection) -> Answer:
-    """What was read, used and left out."""
-    return {
-        "read_as": table.read_as,
-        "rows": len(table.rows),
-        "rows_used": len(selection.values),
-        "rows_left_out": {
-            why: {"count": len(rows), "rows": rows[:MOST_ROW_NUMBERS].tolist()}
-            for why, rows in selection.skipped.items()
-        },
-        "columns": selection.columns,
-        "columns_left_out": selection.left_out,
-        "warnings": selection.warnings,
-    }
-
-
-def profiles(X: NDArray[Any], labels: NDArray[Any], k: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each cluster's mean, and how far above the mean of all other rows that is, in standard deviations."""
-    means, (overall, spread) = cluster_means(X, labels, k), mean_and_spread(X)
-    others = len(X) - np.bincount(labels, minlength=k)[:, None]
-    contrast = (means - overall) / np.where(spread > 0, spread, np.inf) * (len(X) / np.maximum(others, 1))
-    return means, np.where(others > 0, contrast, 0)
 
 
 def reading_lines(answer: Answer) -> list[str]:
@@ -71,6 +43,11 @@ def reading_lines(answer: Answer) -> list[str]:
     for why, part in answer["rows_left_out"].items():
         lines.append(f"No cluster for {count(part['count'], 'row')} ({why}): {some(part['rows'], 15, part['count'])}.")
     return lines
+
+
+def far_line(rows: NDArray[np.int64]) -> str:
+    line = f"Far from every cluster: {count(len(rows), 'row')}"
+    return f"{line}: {some(rows)}." if len(rows) else f"{line}."
 
 
 def scaling_line(answer: Answer) -> str:

@@ -8,7 +8,6 @@ import io
 import re
 import sys
 import warnings
-from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,7 +24,7 @@ from numpy.typing import NDArray
 from .._support.extras import require
 from .layout import TOP_ROWS, guess_header, guess_separator, top_rows, usual_width
 from .numbers import Cells, as_text, is_number
-from .options import SEPARATORS
+from .options import SEPARATORS, ReadOptions
 from .text import printable
 
 NPY, PARQUET, ZIP = b"\x93NUMPY", b"PAR1", b"PK\x03\x04"
@@ -77,12 +76,12 @@ class Table:
         return names
 
 
-def read_table(options: Namespace) -> Table:
-    """Read `options.file`. Its first bytes tell its format, so that names and pipes make no difference."""
-    path = Path(options.file)
-    with sys.stdin.buffer if options.file == "-" else path.open("rb") as file:
+def read_table(source: str, options: ReadOptions) -> Table:
+    """Read a file, or standard input for "-". The first bytes tell the format, so names make no difference."""
+    path = Path(source)
+    with sys.stdin.buffer if source == "-" else path.open("rb") as file:
         data = file.read(len(NPY))
-        mapped = data == NPY and options.file != "-" and path.is_file()
+        mapped = data == NPY and source != "-" and path.is_file()
         data += b"" if mapped else file.read()
     if data.startswith(NPY):
         table = _read_npy(path if mapped else io.BytesIO(data), mapped)
@@ -140,7 +139,7 @@ def _arrow_text(column: Cells) -> Cells:
     return pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
 
 
-def _read_xlsx(data: bytes, options: Namespace) -> Table:
+def _read_xlsx(data: bytes, options: ReadOptions) -> Table:
     """Read the sheet that was asked for, or else the one with most numbers."""
     openpyxl = require("openpyxl", "cli")
     sheets = {}
@@ -186,7 +185,7 @@ def _excel_value(cell: Any) -> str | float:
     return value if type(value) in (int, float) else "" if value is None else str(value)
 
 
-def _read_text(data: bytes, options: Namespace) -> Table:
+def _read_text(data: bytes, options: ReadOptions) -> Table:
     encoding = (
         options.encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     )
@@ -258,7 +257,7 @@ def _filled(cells: Cells) -> NDArray[np.bool_]:
     return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
 
 
-def _below_header(columns: list[Cells], options: Namespace) -> Table:
+def _below_header(columns: list[Cells], options: ReadOptions) -> Table:
     """Cut a grid's titles, header and empty rows away."""
     keep = np.zeros(len(columns[0]) if columns else 0, bool)
     for cells in columns:

@@ -12,6 +12,9 @@ from .blocks import blocks, map_blocks, mean_and_spread
 
 KINDS = ("none", "standard", "log", "geo")
 EARTH_RADIUS_KM = 6371.0
+# Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
+# side by side along one column stretch it a few times, which is no reason to rescale.
+FAR_APART = 5
 
 
 @dataclass
@@ -68,6 +71,21 @@ class Scaling:
             return block
         values = block / self.unit
         return np.asarray(np.sign(values) * np.log1p(np.abs(values)))
+
+
+def choose_scaling(asked: str, metric: str, X: NDArray[Any], names: list[str]) -> tuple[str, str | None]:
+    """The kind of scaling for one of `KINDS` or "auto" and, if "auto" came to standardising, why."""
+    if asked != "auto":
+        return asked, None
+    if metric == "cosine":
+        return "none", None
+    spread = mean_and_spread(X)[1]
+    order = [i for i in np.argsort(spread) if spread[i] > 0] or [0]
+    narrow = order[(len(order) - 1) // 10]  # a few near-constant columns among many don't count
+    wide = order[-1]
+    if spread[wide] <= FAR_APART * spread[narrow]:
+        return "none", None
+    return "standard", f"{names[wide]} spreads {spread[wide] / spread[narrow]:,.0f} times as wide as {names[narrow]}"
 
 
 def _on_sphere(degrees: NDArray[Any]) -> NDArray[np.float64]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,8 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .blocks import blocks, map_blocks
+from .names import find_columns, match_columns
 from .numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers, signed_degrees
-from .options import DECIMALS
+from .options import DECIMALS, ColumnOptions
 from .read import Table
 from .suspects import known_by_place, total_rows, why_not
 from .text import printable, some
@@ -33,9 +33,27 @@ class Selection:
     warnings: list[str] = field(default_factory=list)
 
 
-def select(
-    table: Table, options: Namespace, chosen: list[int] | None, dropped: Sequence[int] = (), geo: bool = False
-) -> Selection:
+def select_for_fit(table: Table, options: ColumnOptions) -> Selection:
+    """Take the columns that the options ask for."""
+    wanted = [options.geo] if options.geo else options.columns
+    chosen = find_columns(wanted, table.names)
+    if options.geo and len(chosen) != 2:
+        raise ValueError("--geo takes two columns, latitude first: --geo LAT,LON")
+    return _select(table, chosen, find_columns(options.drop, table.names), options.decimal, geo=bool(options.geo))
+
+
+def select_for_model(table: Table, columns: list[str], width: int, decimal: str | None, geo: bool) -> Selection:
+    """Take the columns that a model names or, if it names none, `width` columns in the table's order."""
+    if columns:
+        return _select(table, match_columns(columns, table.names), [], decimal, geo)
+    chosen = list(range(width)) if len(table.names) == width else []
+    selection = _select(table, chosen, [], decimal, geo)
+    if len(selection.columns) != width:
+        raise ValueError(f"the model has {width} columns and no names, but the file has {some(selection.columns)}")
+    return selection
+
+
+def _select(table: Table, chosen: list[int], dropped: Sequence[int], decimal: str | None, geo: bool) -> Selection:
     """Take the chosen columns or, without a choice, all that hold measurements. With `geo`, they hold degrees."""
     names = table.names
     candidates = chosen or [i for i in range(len(names)) if i not in dropped]
@@ -45,7 +63,7 @@ def select(
     if table.array is not None:
         return _select_array(table.array, table, candidates, {names[i]: reasons[i] for i in sorted(reasons)})
 
-    numbers, doubts = _read_columns(table, candidates, options.decimal, bool(chosen), geo)
+    numbers, doubts = _read_columns(table, candidates, decimal, bool(chosen), geo)
     totals = total_rows(table, numbers)
     for i in candidates:
         if chosen and np.isnan(numbers[i].values).all():

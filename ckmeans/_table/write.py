@@ -1,15 +1,10 @@
-"""Give the user's table back with new columns, and keep the input safe from what is written."""
+"""Give the user's table back with new columns."""
 
 from __future__ import annotations
 
 import codecs
-import io
-import os
-import sys
 import warnings
-from collections.abc import Iterable
 from itertools import count
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,25 +15,9 @@ from numpy.typing import NDArray
 from .numbers import Cells, as_text, is_missing, is_number, plain_numbers
 from .read import Table
 
-LABELLED, MODEL, REPORT = "labelled.csv", "model.json", "report.html"
 PREDICTED = "cluster", "distance", "far"  # the columns that `ckmeans predict` adds
 BLOCK_CELLS = 1 << 20
 MOST_ARRAY_CELLS = 20_000_000  # as text, a larger array would be gigabytes that nothing can open
-
-
-def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[str | Path]) -> None:
-    """Refuse, before any work, to write over an input, under whatever name or link it is reached."""
-    if any(place.exists() and not place.is_dir() for place in (folder, *folder.parents)):
-        raise ValueError(f"{folder} is not a folder")
-    try:
-        sources = [os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat() for source in inputs]
-    except io.UnsupportedOperation:  # standard input is no file at all
-        sources = []
-    for target in (folder / name for name in names):
-        if target.is_dir():
-            raise ValueError(f"{target} is a folder; choose another place with -o")
-        if target.exists() and any(os.path.samestat(target.stat(), source) for source in sources):
-            raise ValueError(f"{target} is the input, and would be overwritten; choose another place with -o")
 
 
 def write_labelled(file: BinaryIO, table: Table, usable: NDArray[np.bool_], added: dict[str, NDArray[Any]]) -> None:

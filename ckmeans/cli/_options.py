@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import __version__
 from .._data.rows import METRICS
 from .._data.starts import NAMED_STARTS
-from .._table.options import DECIMALS, SEPARATORS
+from .._support.version import __version__
+from .._table.options import DECIMALS, SEPARATORS, ReadOptions
 
 _TABLE = "text, CSV, TSV, .xlsx, Parquet or .npy; - is standard input"
 _EPILOG = """other commands, each with its own --help:
@@ -38,6 +38,10 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if options.geo and (options.scale not in ("auto", "none") or options.metric != "euclidean"):
         parser.error("--geo measures distance on the globe, so it takes no --scale or --metric")
     return options
+
+
+def read_options(options: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(options.encoding, options.separator, options.header, options.sheet)
 
 
 def _cluster_parser() -> argparse.ArgumentParser:

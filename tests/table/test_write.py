@@ -67,6 +67,6 @@ def test_a_failure_leaves_earlier_results_alone(examples, run, refusal, monkeypa
     def full_disk(*args):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("ckmeans._report.page.write_report", full_disk)
+    monkeypatch.setattr("ckmeans._report.page.render", full_disk)
     assert "No space left" in refusal(examples / "points.txt", "-k", 3, "-o", "out")
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

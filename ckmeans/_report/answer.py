@@ -1,0 +1,79 @@
+"""The answer: a fit's results as plain data, which is printed as JSON or put into words."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._table.profiles import profiles
+from .._table.read import Table
+from .._table.select import Selection
+from . import words
+from .results import TableFit, TablePrediction
+from .words import Answer
+
+MOST_ROW_NUMBERS = 1000  # for each reason to leave rows out; labelled.csv shows them all
+
+
+def describe(fit: TableFit) -> Answer:
+    answer = _clusters(fit) | account(fit.table, fit.selection)
+    answer["k_asked"] = fit.k_asked
+    answer["scale"] = fit.scaling.kind
+    answer["scale_reason"] = fit.scale_reason
+    answer["metric"] = fit.estimator.metric
+    if fit.trace:
+        answer["trace"] = fit.trace.steps
+    return answer
+
+
+def describe_prediction(prediction: TablePrediction) -> Answer:
+    labels = np.full(len(prediction.table.rows), None)
+    labels[prediction.selection.usable] = prediction.labels
+    return {
+        "k": prediction.n_clusters,
+        "sizes": np.bincount(prediction.labels, minlength=prediction.n_clusters).tolist(),
+        "labels": labels.tolist(),
+        "far_rows": prediction.far_rows.tolist(),
+    } | account(prediction.table, prediction.selection)
+
+
+def account(table: Table, selection: Selection) -> Answer:
+    """What was read, used and left out."""
+    return {
+        "read_as": table.read_as,
+        "rows": len(table.rows),
+        "rows_used": len(selection.values),
+        "rows_left_out": {
+            why: {"count": len(rows), "rows": rows[:MOST_ROW_NUMBERS].tolist()}
+            for why, rows in selection.skipped.items()
+        },
+        "columns": selection.columns,
+        "columns_left_out": selection.left_out,
+        "warnings": selection.warnings,
+    }
+
+
+def _clusters(fit: TableFit) -> Answer:
+    labels = fit.estimator.labels_
+    centers, contrast = profiles(fit.selection.values, labels, fit.n_clusters)
+    if fit.scaling.kind == "log":  # in the original units, a long tail would hide every other difference
+        contrast = profiles(fit.scaled, labels, fit.n_clusters)[1]
+    if fit.scaling.kind == "geo":
+        centers = fit.scaling.undo(fit.estimator.cluster_centers_)
+        contrast = np.zeros_like(contrast)
+        apart = [words.place(*center) for center in centers.tolist()]
+    else:
+        apart = [words.sets_apart(fit.selection.columns, row) for row in contrast]
+    search = fit.search
+    firmness = search.firmness_.tolist() if search and search.n_clusters_ > 1 else []
+    return {
+        "k": fit.n_clusters,
+        "k_found": int(search.n_clusters_) if search else None,
+        "confidence": words.confidence(min(firmness)) if firmness else None,
+        "firmness": firmness,
+        "next_k": search.next_k_.tolist() if search else [],
+        "sse": float(fit.estimator.inertia_),
+        "sizes": np.bincount(labels).tolist(),
+        "centers": centers.tolist(),
+        "sets_apart": apart,
+        "contrast": contrast.tolist(),
+    }

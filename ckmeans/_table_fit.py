@@ -1,0 +1,89 @@
+"""From a table to clusters: choose its columns and scaling and fit it, or put its rows to a fitted model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._auto import AutoKMeans
+from ._kmeans import KMeans
+from ._report.results import Sample, SseCurve, TableFit, TablePrediction
+from ._report.trace import Trace
+from ._table.options import ColumnOptions
+from ._table.read import Table
+from ._table.scaling import Scaling, choose_scaling
+from ._table.select import check_rows, select_for_fit, select_for_model
+from ._table.text import count
+from ._table_model import TableModel
+
+CURVE_POINTS = 10  # enough to see a bend; each one is a fit
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    k: int | None = None  # None to find it
+    scale: str = "auto"
+    metric: str = "euclidean"
+    seed: int = 0
+    init: str | None = None  # this and the rest apply to a given k
+    runs: int | None = None
+    trace: bool = False
+
+
+def fit_table(
+    table: Table, columns: ColumnOptions, options: FitOptions, announce: Callable[[str], None] = lambda step: None
+) -> TableFit:
+    """Cluster a table. `announce` is told when the clustering itself begins."""
+    selection = select_for_fit(table, columns)
+    if options.k and options.k > len(selection.values):
+        raise ValueError(f"-k is {options.k}, but only {count(len(selection.values), 'row')} can be used")
+    asked = "geo" if columns.geo else options.scale
+    kind, reason = choose_scaling(asked, options.metric, selection.values, selection.columns)
+    scaling = Scaling.fit(kind, selection.values)
+    scaled = scaling.apply(selection.values)
+    check_rows(table, selection, scaled, kind, options.metric)
+
+    announce(f"Clustering {len(scaled):,} rows")
+    trace = Trace(scaling, table.rows[selection.usable]) if options.trace else None
+    estimator, search = _cluster(scaled, options, trace)
+    return TableFit(table, selection, scaling, reason, scaled, estimator, search, options.k, trace)
+
+
+def predict_table(
+    model: TableModel, table: Table, decimal: str | None = None, announce: Callable[[str], None] = lambda step: None
+) -> TablePrediction:
+    """Label the rows of a table. `announce` is told when the labelling itself begins."""
+    kind = model.scaling.kind
+    selection = select_for_model(table, model.columns, model.estimator.n_features_in_, decimal, geo=kind == "geo")
+    scaled = model.scaling.apply(selection.values)
+    check_rows(table, selection, scaled, kind, model.estimator.metric)
+    announce(f"Labelling {len(scaled):,} rows")
+    labels, distances, far = model.locate_scaled(scaled)
+    return TablePrediction(table, selection, model.n_clusters_, labels, distances, far)
+
+
+def sse_curve(fit: TableFit, sample: Sample) -> SseCurve:
+    """The SSE of plain k-means for k from 1 to twice the fit's, measured on the sample and scaled to all rows."""
+    k = fit.n_clusters
+    ks = np.union1d(np.linspace(1, max(CURVE_POINTS, 2 * k), CURVE_POINTS).astype(int), [k])
+    ks = ks[ks <= len(sample.scaled)]
+    with warnings.catch_warnings(action="ignore"):  # about fewer distinct rows than k, where SSE is simply 0
+        sse = [KMeans(int(n), random_state=0).fit(sample.scaled).inertia_ for n in ks]
+    return SseCurve(ks, np.array(sse) * (len(fit.scaled) / len(sample.scaled)))
+
+
+def _cluster(X: NDArray[Any], options: FitOptions, trace: Trace | None) -> tuple[Any, AutoKMeans | None]:
+    """The estimator whose clusters are the answer, and the one that searched for k."""
+    shared: dict[str, Any] = {"metric": options.metric, "random_state": options.seed}
+    if options.k:
+        init = options.init or "k-means++"
+        return KMeans(options.k, init=init, n_init=options.runs or "auto", callback=trace, **shared).fit(X), None
+    search = AutoKMeans(**shared).fit(X)
+    if search.n_clusters_ > 1 or not len(search.next_k_):
+        return search, search
+    return KMeans(int(search.next_k_[0]), **shared).fit(X), search  # with no gap to follow, compact parts are best
