@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 def distances(X, centers):
     """By direct differences, each pair scaled so that its square neither overflows nor vanishes."""
     X, centers = np.asarray(X, float), np.asarray(centers, float)
+    if len(X) < len(centers):  # the loop is over the fewer
+        return distances(centers, X).T
     table = np.empty((len(X), len(centers)))
     for c, center in enumerate(centers):
         gaps = X - center
@@ -29,8 +31,10 @@ def means(X, labels, k, weights=None):
     return np.array([np.average(X[labels == c].astype(float), 0, weights[labels == c]) for c in range(k)])
 
 
-def sse(X, centers, labels, weights=None):
-    squares = ((np.asarray(X, float) - np.asarray(centers, float)[labels]) ** 2).sum(axis=1)
+def sse(X, centers, labels, weights=None, exponent=0):
+    """In units of 2 ** exponent, which is even."""
+    gaps = np.asarray(X, float) - np.asarray(centers, float)[labels]
+    squares = (np.ldexp(gaps, -exponent // 2) ** 2).sum(axis=1)
     return squares.sum() if weights is None else squares @ weights
 
 

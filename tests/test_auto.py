@@ -91,8 +91,25 @@ def test_threads_change_nothing():
             np.testing.assert_array_equal(getattr(first, name), getattr(other, name))
 
 
-def test_the_instruction_set_does_not_change_the_groups(isa, four, model):
-    np.testing.assert_array_equal(AutoKMeans().fit_predict(four[0]), model.labels_)
+@pytest.fixture(scope="module", params=[("valley", 3), ("valley", 24), ("paper", 3)], ids=str)
+def overlapping(request):
+    """Rows whose groups touch, and their model from the default instruction set."""
+    rule, d = request.param
+    X = blobs(1500, d, 6, spread=6 / d**0.5)[0]
+    return X, AutoKMeans(rule=rule).fit(X)
+
+
+def test_the_instruction_set_does_not_change_the_groups(overlapping, isa):
+    X, want = overlapping
+    got = AutoKMeans(rule=want.rule).fit(X)
+    for name in vars(want).keys() - {"links_", "firmness_"}:
+        np.testing.assert_array_equal(getattr(got, name), getattr(want, name), name)
+    for name in want.links_.dtype.names:
+        if want.links_[name].dtype == float:  # the evidence is measured in float32
+            np.testing.assert_allclose(got.links_[name], want.links_[name], 1e-4 if name == "evidence" else 1e-12)
+        else:
+            np.testing.assert_array_equal(got.links_[name], want.links_[name])
+    np.testing.assert_allclose(got.firmness_, want.firmness_, 1e-4)
 
 
 def test_a_pickled_model_can_still_cut(model):

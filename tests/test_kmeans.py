@@ -81,12 +81,13 @@ def test_a_huge_value_leaves_no_trace_in_the_cluster_that_it_left(huge):
     assert model.cluster_centers_[0, 0] == pytest.approx(0.3, rel=1e-14)
 
 
-def test_a_huge_weight_leaves_no_trace_either():
-    model = KMeans(2, init=column(6, 20), tol=0).fit(column(0.1, 0.2, 6, 13.1), sample_weight=[1e30, 1e30, 1e25, 1e-3])
-    np.testing.assert_allclose(
-        model.cluster_centers_,
-        reference.means(column(0.1, 0.2, 6, 13.1), model.labels_, 2, np.array([1e30, 1e30, 1e25, 1e-3])),
-    )
+@pytest.mark.parametrize("huge", [1e12, 1e30])
+def test_a_huge_weight_leaves_no_trace_either(huge):
+    seen = []
+    model = KMeans(3, init=column(0, -2.5, 2.5), tol=0, callback=lambda it: seen.append(it.labels.tolist()))
+    model.fit(column(0.01, 0.02, 0.06, -1, 1, -1.4, 1.4), sample_weight=[0.3, 0.3, 0.3, huge, huge, 1, 1])
+    assert (seen[0][:5], seen[-1][:5]) == ([0, 0, 0, 0, 0], [0, 0, 0, 1, 2])
+    assert model.cluster_centers_[model.labels_[0], 0] == pytest.approx(0.03, rel=1e-14, abs=0)
 
 
 def test_weights_count_in_centers_inertia_and_score():

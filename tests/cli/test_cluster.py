@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -104,18 +103,18 @@ def test_the_tutorial(examples, run, answer):
 
 
 @pytest.mark.parametrize("options", [[], ["--scale", "standard"], ["--drop", "1"]])
-def test_a_large_array_is_never_copied_into_memory(options, answer, monkeypatch):
+def test_a_large_array_is_never_copied_into_memory(options, answer, heap, monkeypatch):
     monkeypatch.setattr("ckmeans._table.blocks.MEMORY_BYTES", 1 << 20)
+    monkeypatch.setattr("ckmeans._data.checks.MAPPED_BUDGET", 1 << 20)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # each thread has scratch memory
     X = np.random.default_rng(0).standard_normal((60_000, 256), np.float32)
     X[:20_000] += 3
     np.save("big.npy", X)
     answer("big.npy", "-k", 1, "--columns", "1")  # so that imports are not counted
-    tracemalloc.start()
-    found = answer("big.npy", "-k", 2, *options)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with heap() as used:
+        found = answer("big.npy", "-k", 2, *options)
     assert found["sizes"] == [40_000, 20_000]
-    assert peak < X.nbytes / 3
+    assert used.peak < X.nbytes / 3
 
 
 def test_rows_of_an_array_with_nan_are_left_out(answer, cells):

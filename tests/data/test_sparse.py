@@ -1,7 +1,5 @@
 """Sparse rows give what the same rows give when dense, and are never made dense."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 import reference
@@ -101,14 +99,12 @@ def test_threads_change_no_bit():
 
 @pytest.mark.parametrize("init", ["k-means++", "random"])
 @pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
-def test_rows_are_never_made_dense(estimator, init):
+def test_rows_are_never_made_dense(heap, estimator, init):
     X, _ = documents(20_000, 100_000, 4)  # 16 GB if dense
-    tracemalloc.start()
-    model = estimator(4, init=init, n_init=1, metric="cosine").fit(X)
-    model.predict(X), model.transform(X), model.score(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 60e6
+    with heap() as used:
+        model = estimator(4, init=init, n_init=1, metric="cosine", n_threads=2).fit(X)
+        model.predict(X), model.transform(X), model.score(X)
+    assert used.peak < 60e6
 
 
 @pytest.mark.parametrize("form", ["csr_matrix", "csc_array", "coo_matrix", "lil_array", "dok_array", "bsr_array"])

@@ -1,7 +1,5 @@
 """A memory-mapped array of any type and order is clustered exactly, and never copied whole."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 import reference
@@ -24,6 +22,7 @@ def mapped(tmp_path, monkeypatch):
     monkeypatch.setattr(_centers, "MOST_COPIED_CELLS", 10)
     monkeypatch.setattr(_starts, "MOST_SAMPLE_CELLS", 1 << 15)
     monkeypatch.setattr(_tables, "SLICE_BYTES", 1 << 16)
+    monkeypatch.setattr("ckmeans._data.checks.MAPPED_BUDGET", 1 << 20)
 
     def save(X):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.npy"
@@ -71,16 +70,14 @@ def test_from_the_same_start_a_fit_is_the_in_memory_fit(mapped, dtype, order, me
 @pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize(("dtype", "order"), FORMS)
-def test_a_default_fit_finds_the_groups_without_a_copy(mapped, estimator, metric, dtype, order):
+def test_a_default_fit_finds_the_groups_without_a_copy(mapped, heap, estimator, metric, dtype, order):
     X, truth = reference.blobs(30_000, 64, 4)
     X, narrow = mapped(np.array(X, dtype, order=order)), X[:99]
-    tracemalloc.start()
-    model = estimator(4, metric=metric).fit(X)
-    model.predict(X), model.score(X), estimator(4, metric=metric).fit(narrow).transform(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with heap() as used:
+        model = estimator(4, metric=metric, n_threads=2).fit(X)
+        model.predict(X), model.score(X), estimator(4, metric=metric, n_threads=2).fit(narrow).transform(X)
     assert reference.same_partition(model.labels_, truth)
-    assert peak < 3 * X.size
+    assert used.peak < 3 * X.size
 
 
 @pytest.mark.parametrize(("dtype", "order", "metric"), [("<f4", "C", "cosine"), ("<i2", "F", "euclidean")])

@@ -28,28 +28,52 @@ def test_assign_finds_the_nearest_center(isa, problem, threads):
     assert_nearest(X, centers, bindings.assign(X, centers, threads))
 
 
-@some
-@given(problem=problems(), budget=budgets, threads=st.integers(1, 3))
-def test_a_block_follows_centers_that_creep_jump_and_rest(isa, problem, budget, threads):
-    X, k, rng = problem
+def follow_centers(X, k, rng, budget, threads, checked=slice(None)):
+    """Step a block while its centres creep, jump and rest. Check each summary, and the labels of `checked` rows."""
     weights = rng.choice([0, 0.5, 1, 30], len(X)) if rng.random() < 0.4 else None
     block = bindings.Block(X, weights, k, threads, budget)
     centers = rows_as_centers(X, k, rng)
     for move in ("mean", "mean", "rest", "jump", "mean", "end"):
         step, labels = block.step(centers), block.labels()
-        assert_nearest(X, centers, labels)
+        assert_nearest(X[checked], centers, labels[checked])
         np.testing.assert_allclose(step.weights, np.bincount(labels, weights, k))
-        for c in np.flatnonzero(step.weights)[:20]:
+        for c in rng.permutation(np.flatnonzero(step.weights))[:20]:
             mine = (labels == c) & (weights is None or weights > 0)
             members = X[mine].astype(float)
             mean = np.average(members, 0, None if weights is None else weights[mine])
             assert abs(step.means[c] - mean).max() <= 1e-12 * abs(members).max()
-        if step.exponent == 0:
-            assert step.sse == pytest.approx(reference.sse(X, centers, labels, weights), rel=1e-9, abs=0)
+        assert step.sse == pytest.approx(reference.sse(X, centers, labels, weights, step.exponent), rel=1e-9, abs=0)
         if move == "mean":
             centers = step.means
         elif move == "jump":
             centers[rng.integers(k)] = X[rng.integers(len(X))]
+
+
+@some
+@given(problem=problems(), budget=budgets, threads=st.integers(1, 3))
+def test_a_block_follows_centers_that_creep_jump_and_rest(isa, problem, budget, threads):
+    follow_centers(*problem, budget, threads)
+
+
+@settings(max_examples=settings().max_examples // 12)
+@given(kind=st.sampled_from(reference.KINDS), single=st.booleans(), budget=budgets, seed=st.integers(0, 1 << 32))
+@pytest.mark.parametrize(("d", "k"), [(2, 4200), (12, 4200), (67, 2040)])
+def test_a_block_follows_thousands_of_centers(isa, d, k, kind, single, budget, seed):
+    """They fill up to all 64 groups, and their tags take up to 13 bits of a score."""
+    rng = np.random.default_rng(seed)
+    X = reference.awkward(kind, 3 * k // 2, d, np.float32 if single else np.float64, rng)
+    follow_centers(X, k, rng, budget, 2, checked=slice(None, None, k // 20))
+
+
+@pytest.mark.parametrize("d", [2, 20])
+def test_labels_go_beyond_16_bits(isa, d):
+    rng = np.random.default_rng(0)
+    centers = rng.random((70_000, d))
+    nearest = rng.integers(len(centers), size=1100)
+    X = centers[nearest] + 1e-9
+    np.testing.assert_array_equal(bindings.assign(X, centers, 2), nearest)
+    block = bindings.Block(X, None, len(centers), 2)
+    np.testing.assert_array_equal(block.step(centers).weights, np.bincount(nearest, minlength=len(centers)))
 
 
 @some

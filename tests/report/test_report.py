@@ -5,17 +5,18 @@ import shutil
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
+def browser(request):
     if not BROWSER:
-        pytest.skip("needs Chromium or Chrome on PATH")
-    with api.sync_playwright() as playwright:
+        give_up = pytest.fail if request.config.getoption("--require-browser") else pytest.skip
+        give_up("needs Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
 
 
