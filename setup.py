@@ -9,7 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-ENGINE = Path("ckmeans/_engine")
+HEADERS = Path("ckmeans/_engine/runtime")
 TARGET = sysconfig.get_platform()
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded Python has none
 DIRECTIVES = {
@@ -71,8 +71,8 @@ def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[ENGINE.as_posix()],
-        depends=["setup.py", *(header.as_posix() for header in ENGINE.glob("*.h"))],
+        include_dirs=[HEADERS.as_posix()],
+        depends=["setup.py", *(header.as_posix() for header in HEADERS.glob("*.h"))],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
         py_limited_api=STABLE_ABI,
     )

@@ -10,7 +10,7 @@ except ImportError as error:
 
 from ._auto import AutoKMeans
 from ._base.model_file import load
-from ._engine.threads import build_info
+from ._engine.runtime.threads import build_info
 from ._find_k.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
 from ._metrics.indices import scores

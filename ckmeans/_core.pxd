@@ -2,8 +2,10 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from ._engine.pool cimport Team
-from ._engine.seam cimport Rows, Source
+from ._engine.rows.views cimport Rows
+from ._engine.runtime.context cimport Context
+from ._engine.runtime.memory cimport Arena
+from ._engine.seam cimport Source
 
 
 cdef enum Start:
@@ -37,10 +39,11 @@ cdef struct Result:
     int64_t iterations
     double sse
     double* history  # the SSE at the start and after each iteration
-    void* arena
+    Arena arena
 
 
 cdef Options default_options(int64_t k) noexcept nogil
 cdef double default_budget(const Rows* rows) noexcept nogil
-cdef void fit_rows(Team* team, Rows rows, const Options* options, Result* result) noexcept nogil
+cdef void write_means(const Source* source, double* means) noexcept nogil
+cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil
 cdef void fit_source(Source* source, const Rows* rows, const Options* options, Result* result) noexcept nogil

@@ -4,9 +4,14 @@ from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, isfinite, ldexp, sqrt
 from libc.string cimport memcpy
 
-from ._engine.dispatch cimport kernel
-from ._engine.order cimport Keyed, keyed, sort_keyed
-from ._engine.pool cimport NOT_FINITE, fail, failed, release, take
+from ._engine.kernel cimport kernel
+from ._engine.rows.dtypes cimport FLOAT32
+from ._engine.rows.stats cimport ClusterStats
+from ._engine.rows.views cimport Rows, row_bytes
+from ._engine.runtime.context cimport NOT_FINITE, Context, fail, failed
+from ._engine.runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release
+from ._engine.runtime.sorting cimport SortItem, sort_item, sort_items
+from ._engine.seam cimport Source
 from ._fit.samples cimport count_weighty, distinct_rows, sample_of
 from ._fit.swaps cimport propose_outposts, propose_swaps
 
@@ -29,13 +34,13 @@ cdef int64_t PATIENCE = 2  # failed swaps that end a search; twice as many in a 
 cdef struct Run:
     Source* source
     const Options* options
-    void* arena
+    Arena arena
     int64_t number
     int64_t iterations
     double* centers
     double* saved  # room for another set of centres
     int32_t* rank
-    Keyed* order
+    SortItem* order
     bint moved  # some row changed label in the last assignment
     bint exhausted  # every row is on a centre, and some cluster is still empty
     bint public  # its iterations are recorded and observed
@@ -52,7 +57,7 @@ cdef Options default_options(int64_t k) noexcept nogil:
 
 cdef double default_budget(const Rows* rows) noexcept nogil:
     """The size of the rows themselves, and 32 bytes for each."""
-    return <double>rows.n * (rows.d * (4 if rows.single else 8) + 32)
+    return <double>rows.n * (row_bytes(rows) + 32)
 
 
 # Lloyd's iteration
@@ -61,7 +66,7 @@ cdef void lloyd(Run* run, double tol, int64_t most) noexcept nogil:
     """Iterate from assigned centres until they converge, or `most` times."""
     cdef double before
     for _ in range(most):
-        before = run.source.summary.sse
+        before = run.source.stats.sse
         update_means(run)
         assign(run)
         record(run)
@@ -73,61 +78,96 @@ cdef void assign(Run* run) noexcept nogil:
     """Give each row to its nearest centre, and leave no cluster empty."""
     cdef Source* source = run.source
     cdef int64_t j
-    if source.single:  # labels must suit the centres as they are returned
+    if source.dtype == FLOAT32:  # labels must suit the centres as they are returned
         for j in range(source.k * source.d):
             run.centers[j] = <float>run.centers[j]
     source.step(source, run.centers, run.rank)
-    run.moved = source.summary.moved > 0
-    while not failed(source.team) and refill(run):
+    run.moved = source.stats.moved > 0
+    while not failed(source.context) and refill(run):
         source.step(source, run.centers, run.rank)
         run.moved = True
 
 
+cdef inline double mean_at(const ClusterStats* stats, int64_t at, double weight) noexcept nogil:
+    if weight == 0:
+        return stats.origins[at]
+    return stats.origins[at] + stats.sums[at] / weight * stats.sum_scale
+
+
+cdef void write_mean(const Source* source, int64_t c, double* mean) noexcept nogil:
+    """Divide a cluster's sums by its weight."""
+    cdef ClusterStats stats = source.stats
+    cdef int64_t j, d = source.d
+    cdef double weight = stats.weights[c]
+    for j in range(d):
+        mean[j] = mean_at(&stats, c * d + j, weight)
+
+
+cdef void write_means(const Source* source, double* means) noexcept nogil:
+    cdef int64_t c
+    for c in range(source.k):
+        write_mean(source, c, means + c * source.d)
+
+
+cdef bint has_direction(const Source* source, int64_t c) noexcept nogil:
+    cdef int64_t j
+    cdef double value
+    for j in range(source.d):
+        value = mean_at(&source.stats, c * source.d + j, source.stats.weights[c])
+        if value * value > 0:
+            return True
+    return False
+
+
 cdef void update_means(Run* run) noexcept nogil:
     cdef int64_t c, j, d = run.source.d
-    cdef const double* mean
+    cdef double* center
     cdef double length
-    if failed(run.source.team):
+    if failed(run.source.context):
         return
     if not run.options.spherical:
-        memcpy(run.centers, run.source.summary.means, 8 * run.source.k * d)
+        write_means(run.source, run.centers)
         return
     for c in range(run.source.k):
-        mean, length = run.source.summary.means + c * d, 0
+        if not has_direction(run.source, c):  # rows that cancel are equally near any direction
+            continue
+        center = run.centers + c * d
+        write_mean(run.source, c, center)
+        length = 0
         for j in range(d):
-            length += mean[j] * mean[j]
+            length += center[j] * center[j]
         length = sqrt(length)
-        for j in range(d if length > 0 else 0):  # rows that cancel are equally near any direction
-            run.centers[c * d + j] = mean[j] / length
+        for j in range(d):
+            center[j] /= length
 
 
 cdef bint converged(Run* run, double before, double tol) noexcept nogil:
-    cdef double sse = run.source.summary.sse
-    cdef double enough = max(tol * sse, ldexp(run.options.abs_tol, -run.source.summary.exponent))
-    return failed(run.source.team) or not run.moved or (enough > 0 and before - sse < enough)
+    cdef double sse = run.source.stats.sse
+    cdef double enough = max(tol * sse, ldexp(run.options.abs_tol, -run.source.stats.exponent))
+    return failed(run.source.context) or not run.moved or (enough > 0 and before - sse < enough)
 
 
 cdef bint refill(Run* run) noexcept nogil:
     """Move empty clusters' centres to the farthest rows of those with the most scatter. Return whether any moved."""
     cdef Source* source = run.source
-    cdef void* arena = NULL
+    cdef Arena arena = new_arena(source.context)
     cdef int64_t c, empty = 0, filled = 0, k = source.k, d = source.d
     for c in range(k):
-        empty += source.summary.weights[c] == 0
+        empty += source.stats.weights[c] == 0
     run.exhausted = False
     if not empty:
         return False
-    cdef double* rows = <double*>take(source.team, &arena, 8 * k * (d + 1))
+    cdef double* rows = new_doubles(&arena, k * (d + 1))
     cdef double* distances = rows + k * d
-    if not failed(source.team):
+    if not failed(source.context):
         source.farthest(source, rows, distances)
-    if not failed(source.team):
+    if not failed(source.context):
         for c in range(k):
-            run.order[c] = keyed(-max(source.summary.scatter[c], DBL_MIN) if distances[c] > 0 else 0, c)
-        sort_keyed(run.order, k)
+            run.order[c] = sort_item(-max(source.stats.scatter[c], DBL_MIN) if distances[c] > 0 else 0, c)
+        sort_items(run.order, k)
         for c in range(k):
-            if source.summary.weights[c] == 0 and run.order[filled].key < 0:
-                memcpy(run.centers + c * d, rows + run.order[filled].cluster * d, 8 * d)
+            if source.stats.weights[c] == 0 and run.order[filled].key < 0:
+                copy_doubles(run.centers + c * d, rows + run.order[filled].cluster * d, d)
                 filled += 1
         run.exhausted = filled == 0
     release(&arena)
@@ -138,16 +178,16 @@ cdef void record(Run* run) noexcept nogil:
     """Count an iteration. The first call of a run is for its starting centres."""
     cdef Source* source = run.source
     cdef double* longer
-    if not run.public or failed(source.team):
+    if not run.public or failed(source.context):
         return
     run.iterations += 1
     if run.iterations == run.history_room:
-        longer = <double*>take(source.team, &run.arena, 16 * run.history_room)
+        longer = new_doubles(&run.arena, 2 * run.history_room)
         if longer == NULL:
             return
-        memcpy(longer, run.history, 8 * run.history_room)
+        copy_doubles(longer, run.history, run.history_room)
         run.history, run.history_room = longer, 2 * run.history_room
-    run.history[run.iterations] = ldexp(source.summary.sse, source.summary.exponent)
+    run.history[run.iterations] = ldexp(source.stats.sse, source.stats.exponent)
     if run.options.observe != NULL:
         run.options.observe(source, run.number, run.iterations, run.centers, run.history[run.iterations])
 
@@ -163,9 +203,9 @@ cdef void try_to_beat(Run* run, double best) noexcept nogil:
     """Iterate after a swap until it has converged below `best`, or falls too slowly to get there."""
     cdef double before, sse
     for _ in range(TRIAL_ITERATIONS):
-        before = run.source.summary.sse
+        before = run.source.stats.sse
         lloyd(run, 0, 1)
-        sse = run.source.summary.sse
+        sse = run.source.stats.sse
         if converged(run, before, search_tol(run) if sse < best else 0) or not sse - best < HOPE * (before - sse):
             break
 
@@ -177,25 +217,27 @@ cdef void search(Run* run, int64_t patience, bint outposts, uint64_t* random) no
     cdef bint public = run.public
     cdef double before
     for _ in range(run.options.max_iter - run.iterations):
-        if failed(source.team) or run.exhausted or failures >= patience:
+        if failed(source.context) or run.exhausted or failures >= patience:
             break
-        before = source.summary.sse
+        before = source.stats.sse
         memcpy(run.saved, run.centers, size)
+        write_means(source, run.centers)
         if outposts:
             swaps = propose_outposts(source, most, run.centers)
         else:
             swaps = propose_swaps(source, most, SWAP_PRICE, failures if most == 1 else 0, random, run.centers)
         if swaps == 0:
+            memcpy(run.centers, run.saved, size)
             break
         run.public = False
         assign(run)
-        if not outposts or source.summary.sse < before:  # an outpost pays at once, or never
+        if not outposts or source.stats.sse < before:  # an outpost pays at once, or never
             try_to_beat(run, before)
         run.public = public
-        if not source.summary.sse < before * (1 - LEAST_GAIN * swaps / source.k):
+        if not source.stats.sse < before * (1 - LEAST_GAIN * swaps / source.k):
             failures += patience if outposts and swaps == 1 else 1  # it would be proposed again
             most = (swaps + 2) // 3
-        if source.summary.sse < before:
+        if source.stats.sse < before:
             record(run)
         else:
             memcpy(run.centers, run.saved, size)
@@ -224,15 +266,15 @@ cdef void descend(Run* run, int64_t patience, double tol, uint64_t* random) noex
 cdef void renumber(Run* run, bint by_size) noexcept nogil:
     """Rank the clusters by falling size, or else only put empty ones last. Ties go by rank, so assign again."""
     cdef Source* source = run.source
-    cdef const double* weights = source.summary.weights
+    cdef const double* weights = source.stats.weights
     cdef int64_t c, twin
     cdef bint changed = True
-    while changed and not failed(source.team):
+    while changed and not failed(source.context):
         for c in range(source.k):
-            run.order[c] = keyed(weights[c] == 0, c)
+            run.order[c] = sort_item(weights[c] == 0, c)
             if by_size:
-                run.order[c] = Keyed(-weights[c], run.centers + c * source.d, source.d, <int32_t>c)
-        sort_keyed(run.order, source.k)
+                run.order[c] = SortItem(-weights[c], run.centers + c * source.d, source.d, <int32_t>c)
+        sort_items(run.order, source.k)
         changed = False
         for c in range(source.k):
             changed |= run.rank[run.order[c].cluster] != c
@@ -242,8 +284,8 @@ cdef void renumber(Run* run, bint by_size) noexcept nogil:
             twin = c if 0 < weights[c] < weights[twin] else twin
         for c in range(source.k):
             if weights[c] == 0:  # a twin of a better rank keeps even the rows of weight 0 away
-                memcpy(run.centers + c * source.d, run.centers + twin * source.d, 8 * source.d)
-        changed = changed and source.summary.tied
+                copy_doubles(run.centers + c * source.d, run.centers + twin * source.d, source.d)
+        changed = changed and source.stats.tied
         if changed or run.exhausted:
             assign(run)
 
@@ -251,50 +293,53 @@ cdef void renumber(Run* run, bint by_size) noexcept nogil:
 cdef Run open_run(Source* source, const Options* options, bint public) noexcept nogil:
     cdef Run run
     cdef int64_t k = source.k
-    run.source, run.options, run.public, run.arena, run.history_room = source, options, public, NULL, 64
-    run.centers = <double*>take(source.team, &run.arena, 16 * k * source.d)
-    run.saved = run.centers + k * source.d
-    run.rank = <int32_t*>take(source.team, &run.arena, 4 * k)
-    run.order = <Keyed*>take(source.team, &run.arena, k * sizeof(Keyed))
-    run.history = <double*>take(source.team, &run.arena, 8 * run.history_room)
+    run.source, run.options, run.public, run.history_room = source, options, public, 64
+    run.arena = new_arena(source.context)
+    run.centers = new_doubles(&run.arena, k * source.d)
+    run.saved = new_doubles(&run.arena, k * source.d)
+    run.rank = new_int32s(&run.arena, k)
+    run.order = <SortItem*>allocate(&run.arena, k, sizeof(SortItem))
+    run.history = new_doubles(&run.arena, run.history_room)
     return run
 
 
 # A whole fit
 
-cdef void seed(Team* team, Rows rows, int64_t k, uint64_t* random, double* centers) noexcept nogil:
+cdef void seed(Context* context, Rows rows, int64_t k, uint64_t* random, double* centers) noexcept nogil:
     """Greedy k-means++ on a sample."""
-    cdef void* arena = NULL
-    cdef Rows sample = sample_of(team, &arena, rows, SEED_ROWS_PER_CLUSTER * k + LEAST_SAMPLE, random)
-    if not failed(team):
-        kernel().seed(team, sample, k, random, centers)
+    cdef Arena arena = new_arena(context)
+    cdef Rows sample = sample_of(context, &arena, rows, SEED_ROWS_PER_CLUSTER * k + LEAST_SAMPLE, random)
+    if not failed(context):
+        kernel().seed(context, sample, k, random, centers)
     release(&arena)
 
 
-cdef bint rehearse(Team* team, Rows rows, const Options* options, uint64_t* random, double* centers) noexcept nogil:
+cdef bint rehearse(
+    Context* context, Rows rows, const Options* options, uint64_t* random, double* centers
+) noexcept nogil:
     """Start from the best of a few whole runs on a sample. Return False if the rows are too few for that to pay."""
     cdef int64_t k = options.k, weighty = count_weighty(&rows), size = REHEARSAL_ROWS_PER_CLUSTER * k + 4 * LEAST_SAMPLE
     size = max(size, min(AMPLE_ROWS_PER_CLUSTER * k, weighty // CHEAP_SHARE))
     cdef int64_t turn, turns = min(MOST_REHEARSALS, weighty // (4 * size))
     if turns == 0:
         return False
-    cdef void* arena = NULL
+    cdef Arena arena = new_arena(context)
     cdef double least = INFINITY
     cdef Source source
     cdef Run run
-    cdef Rows sample = sample_of(team, &arena, rows, size, random)
-    if not failed(team):
-        kernel().prepare(team, sample, k, min(options.budget, default_budget(&sample)), &source)
+    cdef Rows sample = sample_of(context, &arena, rows, size, random)
+    if not failed(context):
+        kernel().prepare(context, sample, k, min(options.budget, default_budget(&sample)), &source)
         run = open_run(&source, options, False)
         for turn in range(turns):
-            seed(team, rows, k, random, run.centers)
-            if not failed(team):
+            seed(context, rows, k, random, run.centers)
+            if not failed(context):
                 descend(&run, 2 * PATIENCE, search_tol(&run), random)
-            if not failed(team) and (turn == 0 or source.summary.sse < least):
-                least = source.summary.sse
-                memcpy(centers, run.centers, 8 * k * rows.d)
+            if not failed(context) and (turn == 0 or source.stats.sse < least):
+                least = source.stats.sse
+                copy_doubles(centers, run.centers, k * rows.d)
         release(&run.arena)
-        kernel().dispose(&source)
+        source.dispose(&source)
     release(&arena)
     return True
 
@@ -304,42 +349,42 @@ cdef void keep(Run* run, Result* result) noexcept nogil:
     cdef int64_t c
     renumber(run, run.options.renumber)
     release(&result.arena)
-    result.history = <double*>take(source.team, &result.arena, 8 * (run.iterations + 1))
-    if failed(source.team):
+    result.history = new_doubles(&result.arena, (run.iterations + 1))
+    if failed(source.context):
         return
     result.k, result.iterations = 0, run.iterations
-    result.sse = run.history[run.iterations] = ldexp(source.summary.sse, source.summary.exponent)
-    memcpy(result.history, run.history, 8 * (run.iterations + 1))
+    result.sse = run.history[run.iterations] = ldexp(source.stats.sse, source.stats.exponent)
+    copy_doubles(result.history, run.history, run.iterations + 1)
     for c in range(source.k):
-        memcpy(result.centers + run.rank[c] * source.d, run.centers + c * source.d, 8 * source.d)
-        result.k += source.summary.weights[c] > 0
+        copy_doubles(result.centers + run.rank[c] * source.d, run.centers + c * source.d, source.d)
+        result.k += source.stats.weights[c] > 0
     source.labels(source, run.rank, result.labels)
 
 
 cdef void fit_source(Source* source, const Rows* rows, const Options* options, Result* result) noexcept nogil:
     """Make the runs and keep the best. `rows` are drawn on for starting centres, unless those are given."""
-    cdef Team* team = source.team
+    cdef Context* context = source.context
     cdef Run run = open_run(source, options, True)
     cdef uint64_t random = options.seed
     cdef int64_t j, size = source.k * source.d
     cdef double least = INFINITY
-    result.arena = NULL
+    result.arena = new_arena(context)
     run.number = 0
-    while run.number < options.runs and not failed(team):
+    while run.number < options.runs and not failed(context):
         if options.start == GIVEN:
-            memcpy(run.centers, options.given + run.number * size, 8 * size)
+            copy_doubles(run.centers, options.given + run.number * size, size)
         elif options.start == RANDOM:
-            distinct_rows(team, rows[0], source.k, &random, run.centers)
-        elif not (options.search and rehearse(team, rows[0], options, &random, run.centers)):
-            seed(team, rows[0], source.k, &random, run.centers)
-        for j in range(0 if failed(team) else size):
+            distinct_rows(context, rows[0], source.k, &random, run.centers)
+        elif not (options.search and rehearse(context, rows[0], options, &random, run.centers)):
+            seed(context, rows[0], source.k, &random, run.centers)
+        for j in range(0 if failed(context) else size):
             if not isfinite(run.centers[j]):
-                fail(team, NOT_FINITE)
-        if failed(team):
+                fail(context, NOT_FINITE)
+        if failed(context):
             break
         descend(&run, PATIENCE if options.search else 0, options.tol, &random)
-        if not failed(team) and (run.number == 0 or source.summary.sse < least):
-            least = source.summary.sse
+        if not failed(context) and (run.number == 0 or source.stats.sse < least):
+            least = source.stats.sse
             keep(&run, result)
             if run.exhausted:
                 break
@@ -347,8 +392,8 @@ cdef void fit_source(Source* source, const Rows* rows, const Options* options, R
     release(&run.arena)
 
 
-cdef void fit_rows(Team* team, Rows rows, const Options* options, Result* result) noexcept nogil:
+cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil:
     cdef Source source
-    kernel().prepare(team, rows, options.k, min(options.budget, default_budget(&rows)), &source)
+    kernel().prepare(context, rows, options.k, min(options.budget, default_budget(&rows)), &source)
     fit_source(&source, &rows, options, result)
-    kernel().dispose(&source)
+    source.dispose(&source)

@@ -4,11 +4,15 @@ from libc.math cimport INFINITY, isfinite, ldexp
 from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
-from ._core cimport GIVEN, Options, Result, default_budget, default_options, fit_rows
-from ._engine cimport pool
-from ._engine.dispatch cimport kernel
-from ._engine.pool cimport Team, fail, failed, new_team, release, take
-from ._engine.seam cimport Rows, Source, cell_of, copy_row, weight_at
+from ._core cimport GIVEN, Options, Result, default_budget, default_options, fit_rows, write_means
+from ._engine.kernel cimport kernel
+from ._engine.rows.dtypes cimport FLOAT32, FLOAT64, itemsize, store_value
+from ._engine.rows.views cimport Rows, cell_of, copy_row, dense_rows, weight_at
+from ._engine.runtime cimport context
+from ._engine.runtime.context cimport Context, fail, failed
+from ._engine.runtime.memory cimport Arena, new_arena, new_doubles, new_flags, new_int32s, release
+from ._engine.runtime.pool cimport new_context
+from ._engine.seam cimport Source
 
 from ._data.checks import MAX_CLUSTERS, WEIGHT_RANGE
 
@@ -42,8 +46,8 @@ cdef const char* message(int status) noexcept nogil:
 # One call: its checks, its memory and its status
 
 cdef struct Call:
-    Team team
-    void* arena
+    Context context
+    Arena arena
     Rows rows
     int64_t k
 
@@ -60,9 +64,9 @@ cdef bint sound_weights(const Rows* rows) noexcept nogil:
     cdef double largest = 0
     cdef int64_t i
     for i in range(rows.n):
-        if not rows.weights[i] >= 0:
+        if not rows.sample_weight[i] >= 0:
             return False
-        largest = max(largest, rows.weights[i])
+        largest = max(largest, rows.sample_weight[i])
     return LEAST_WEIGHT <= largest <= MOST_WEIGHT
 
 
@@ -84,31 +88,34 @@ cdef bint finite_rows(const Rows* rows) noexcept nogil:
 
 cdef int begin(Call* call, Rows rows, const void* centers, int64_t k, int threads) noexcept nogil:
     """Check what every function takes. Nothing needs to be released until the call takes memory."""
-    cdef size_t cell = 4 if rows.single else 8
+    cdef size_t cell = itemsize(rows.dtype)
     if min(rows.n, rows.d, k) < 1 or k > MOST_CLUSTERS or rows.d > MOST_CELLS // max(rows.n, k):
         return BAD_SIZE
-    if not (usable(rows.data, cell) and usable(centers, cell) and aligned(rows.weights, 8)):
+    if not (usable(rows.data, cell) and usable(centers, cell) and aligned(rows.sample_weight, 8)):
         return BAD_POINTER
     if threads < 1 and threads != DEFAULT:
         return BAD_OPTION
-    if rows.weights != NULL and not sound_weights(&rows):
+    if rows.sample_weight != NULL and not sound_weights(&rows):
         return BAD_WEIGHT
-    call[0] = Call(new_team(max(threads, 0)), NULL, rows, k)
+    call.context = new_context(max(threads, 0))
+    call.arena = new_arena(&call.context)
+    call.rows = rows
+    call.k = k
     return OK
 
 
 cdef int finish(Call* call) noexcept nogil:
     release(&call.arena)
-    if call.team.status == pool.OK:
+    if call.context.status == context.OK:
         return OK
-    if call.team.status == pool.NO_MEMORY:
+    if call.context.status == context.NO_MEMORY:
         return NO_MEMORY
-    return TOO_WIDE if call.team.status == pool.TOO_WIDE and finite_rows(&call.rows) else NOT_FINITE
+    return TOO_WIDE if call.context.status == context.TOO_WIDE and finite_rows(&call.rows) else NOT_FINITE
 
 
 cdef double* new_centers(Call* call) noexcept nogil:
     """The engine's centres are float64 whatever the rows are."""
-    return <double*>take(&call.team, &call.arena, 8 * call.k * call.rows.d)
+    return new_doubles(&call.arena, call.k * call.rows.d)
 
 
 cdef double* read_centers(Call* call, const void* centers) noexcept nogil:
@@ -117,17 +124,14 @@ cdef double* read_centers(Call* call, const void* centers) noexcept nogil:
     for j in range(0 if wide == NULL else call.k * call.rows.d):
         wide[j] = cell_of(&call.rows, centers, j)
         if not isfinite(wide[j]):
-            fail(&call.team, pool.NOT_FINITE)
+            fail(&call.context, context.NOT_FINITE)
     return wide
 
 
 cdef void write_centers(const Call* call, const double* wide, int64_t start, int64_t stop, void* out) noexcept nogil:
     cdef int64_t j
     for j in range(start * call.rows.d, stop * call.rows.d):
-        if call.rows.single:
-            (<float*>out)[j] = <float>wide[j]
-        else:
-            (<double*>out)[j] = wide[j]
+        store_value(out, call.rows.dtype, j, wide[j])
 
 
 # The five operations, for either precision
@@ -140,8 +144,8 @@ cdef int assign_any(Rows rows, const void* centers, int64_t k, int threads, int3
     if not usable(labels, 4):
         return BAD_POINTER
     cdef double* wide = read_centers(&call, centers)
-    if not failed(&call.team):
-        kernel().assign(&call.team, rows, wide, k, default_budget(&rows), labels)
+    if not failed(&call.context):
+        kernel().assign(&call.context, rows, wide, k, default_budget(&rows), labels)
     return finish(&call)
 
 
@@ -161,8 +165,8 @@ cdef int update_any(
 
     # The engine sums each cluster about a point near it. `centers` may hold anything, so take a member.
     cdef double* members = new_centers(&call)
-    cdef char* seen = <char*>take(&call.team, &call.arena, k)
-    if failed(&call.team):
+    cdef char* seen = new_flags(&call.arena, k)
+    if failed(&call.context):
         return finish(&call)
     memset(members, 0, 8 * k * rows.d)
     memset(seen, False, k)
@@ -171,14 +175,17 @@ cdef int update_any(
             seen[labels[i]] = True
             copy_row(&rows, i, members + labels[i] * rows.d)
 
-    kernel().prepare(&call.team, rows, k, 0, &source)
-    kernel().adopt(&source, members, labels)
-    for c in range(0 if failed(&call.team) else k):
+    kernel().prepare(&call.context, rows, k, 0, &source)
+    kernel().step_with_labels(&source, members, labels)
+    cdef double* means = new_centers(&call)
+    if not failed(&call.context):
+        write_means(&source, means)
+    for c in range(0 if failed(&call.context) else k):
         if seen[c]:
-            write_centers(&call, source.summary.means, c, c + 1, centers)
+            write_centers(&call, means, c, c + 1, centers)
         if totals != NULL:
-            totals[c] = source.summary.weights[c]
-    kernel().dispose(&source)
+            totals[c] = source.stats.weights[c]
+    source.dispose(&source)
     return finish(&call)
 
 
@@ -197,14 +204,14 @@ cdef int sse_any(
         return BAD_LABEL
     cdef double* wide = read_centers(&call, centers)
     if labels == NULL:
-        labels = nearest = <int32_t*>take(&call.team, &call.arena, 4 * rows.n)
-        if not failed(&call.team):
-            kernel().assign(&call.team, rows, wide, k, default_budget(&rows), nearest)
-    kernel().prepare(&call.team, rows, k, 0, &source)
-    kernel().adopt(&source, wide, labels)
-    if not failed(&call.team):
-        sse[0] = ldexp(source.summary.sse, source.summary.exponent)
-    kernel().dispose(&source)
+        labels = nearest = new_int32s(&call.arena, rows.n)
+        if not failed(&call.context):
+            kernel().assign(&call.context, rows, wide, k, default_budget(&rows), nearest)
+    kernel().prepare(&call.context, rows, k, 0, &source)
+    kernel().step_with_labels(&source, wide, labels)
+    if not failed(&call.context):
+        sse[0] = ldexp(source.stats.sse, source.stats.exponent)
+    source.dispose(&source)
     return finish(&call)
 
 
@@ -218,9 +225,9 @@ cdef int seed_any(Rows rows, int64_t k, uint64_t seed, int threads, void* center
     if not finite_rows(&rows):  # seeding leaves them for the first assignment to find, and here none follows
         return NOT_FINITE
     cdef double* wide = new_centers(&call)
-    if not failed(&call.team):
-        kernel().seed(&call.team, rows, k, &seed, wide)
-    if not failed(&call.team):
+    if not failed(&call.context):
+        kernel().seed(&call.context, rows, k, &seed, wide)
+    if not failed(&call.context):
         write_centers(&call, wide, 0, k, centers)
     return finish(&call)
 
@@ -237,7 +244,7 @@ cdef int fit_any(
         return status
     if k > rows.n:
         return BAD_SIZE
-    if not (aligned(start, 4 if rows.single else 8) and aligned(labels, 4)):
+    if not (aligned(start, itemsize(rows.dtype)) and aligned(labels, 4)):
         return BAD_POINTER
     if not (aligned(sse, 8) and aligned(iterations, 8) and aligned(found, 8)):
         return BAD_POINTER
@@ -251,12 +258,12 @@ cdef int fit_any(
         options.start, options.given, options.runs = GIVEN, read_centers(&call, start), 1
         options.search = options.renumber = False
     result.centers = new_centers(&call)
-    result.labels = labels if labels != NULL else <int32_t*>take(&call.team, &call.arena, 4 * rows.n)
-    if failed(&call.team):
+    result.labels = labels if labels != NULL else new_int32s(&call.arena, rows.n)
+    if failed(&call.context):
         return finish(&call)
-    fit_rows(&call.team, rows, &options, &result)
+    fit_rows(&call.context, rows, &options, &result)
     release(&result.arena)
-    if not failed(&call.team):
+    if not failed(&call.context):
         write_centers(&call, result.centers, 0, k, centers)
         if sse != NULL:
             sse[0] = result.sse
@@ -272,54 +279,54 @@ cdef int fit_any(
 cdef int assign_f32(
     const float* X, int64_t n, int64_t d, const float* centers, int64_t k, int threads, int32_t* labels,
 ) noexcept nogil:
-    return assign_any(Rows(X, True, n, d, NULL, NULL), centers, k, threads, labels)
+    return assign_any(dense_rows(X, FLOAT32, n, d, NULL), centers, k, threads, labels)
 
 
 cdef int assign_f64(
     const double* X, int64_t n, int64_t d, const double* centers, int64_t k, int threads, int32_t* labels,
 ) noexcept nogil:
-    return assign_any(Rows(X, False, n, d, NULL, NULL), centers, k, threads, labels)
+    return assign_any(dense_rows(X, FLOAT64, n, d, NULL), centers, k, threads, labels)
 
 
 cdef int update_f32(
     const float* X, int64_t n, int64_t d, const double* weights, const int32_t* labels, int64_t k, int threads,
     float* centers, double* totals,
 ) noexcept nogil:
-    return update_any(Rows(X, True, n, d, weights, NULL), labels, k, threads, centers, totals)
+    return update_any(dense_rows(X, FLOAT32, n, d, weights), labels, k, threads, centers, totals)
 
 
 cdef int update_f64(
     const double* X, int64_t n, int64_t d, const double* weights, const int32_t* labels, int64_t k, int threads,
     double* centers, double* totals,
 ) noexcept nogil:
-    return update_any(Rows(X, False, n, d, weights, NULL), labels, k, threads, centers, totals)
+    return update_any(dense_rows(X, FLOAT64, n, d, weights), labels, k, threads, centers, totals)
 
 
 cdef int sse_f32(
     const float* X, int64_t n, int64_t d, const double* weights, const float* centers, int64_t k,
     const int32_t* labels, int threads, double* sse,
 ) noexcept nogil:
-    return sse_any(Rows(X, True, n, d, weights, NULL), centers, k, labels, threads, sse)
+    return sse_any(dense_rows(X, FLOAT32, n, d, weights), centers, k, labels, threads, sse)
 
 
 cdef int sse_f64(
     const double* X, int64_t n, int64_t d, const double* weights, const double* centers, int64_t k,
     const int32_t* labels, int threads, double* sse,
 ) noexcept nogil:
-    return sse_any(Rows(X, False, n, d, weights, NULL), centers, k, labels, threads, sse)
+    return sse_any(dense_rows(X, FLOAT64, n, d, weights), centers, k, labels, threads, sse)
 
 
 cdef int seed_f32(
     const float* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads, float* centers,
 ) noexcept nogil:
-    return seed_any(Rows(X, True, n, d, weights, NULL), k, seed, threads, centers)
+    return seed_any(dense_rows(X, FLOAT32, n, d, weights), k, seed, threads, centers)
 
 
 cdef int seed_f64(
     const double* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads,
     double* centers,
 ) noexcept nogil:
-    return seed_any(Rows(X, False, n, d, weights, NULL), k, seed, threads, centers)
+    return seed_any(dense_rows(X, FLOAT64, n, d, weights), k, seed, threads, centers)
 
 
 cdef int fit_f32(
@@ -327,7 +334,7 @@ cdef int fit_f32(
     int64_t max_iter, double tol, uint64_t seed, int threads,
     float* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
 ) noexcept nogil:
-    cdef Rows rows = Rows(X, True, n, d, weights, NULL)
+    cdef Rows rows = dense_rows(X, FLOAT32, n, d, weights)
     return fit_any(rows, k, start, runs, max_iter, tol, seed, threads, centers, labels, sse, iterations, found)
 
 
@@ -336,5 +343,5 @@ cdef int fit_f64(
     int64_t max_iter, double tol, uint64_t seed, int threads,
     double* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
 ) noexcept nogil:
-    cdef Rows rows = Rows(X, False, n, d, weights, NULL)
+    cdef Rows rows = dense_rows(X, FLOAT64, n, d, weights)
     return fit_any(rows, k, start, runs, max_iter, tol, seed, threads, centers, labels, sse, iterations, found)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ckmeans._engine import dispatch
+from ckmeans._engine.runtime import dispatch
 
 pytest_plugins = ["command"]
 

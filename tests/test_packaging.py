@@ -49,7 +49,7 @@ def test_the_wheel_is_small_typed_and_holds_no_source_but_the_api(wheel):
         names = set(archive.namelist())
     assert wheel.stat().st_size < 3e6
     assert "-cp311-abi3-" in wheel.name or sysconfig.get_config_var("Py_GIL_DISABLED")
-    assert {"ckmeans/py.typed", "ckmeans/_fit/bindings.pyi", "ckmeans/_engine/dispatch.pyi"} <= names
+    assert {"ckmeans/py.typed", "ckmeans/_fit/bindings.pyi", "ckmeans/_engine/runtime/dispatch.pyi"} <= names
     assert [name for name in names if name.endswith((".c", ".h", ".pyx", ".pxi", ".pxd"))] == ["ckmeans/cython_api.pxd"]
     assert all(name.startswith(("ckmeans/", "ckmeans_nd-")) for name in names)  # so no library is bundled
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from ckmeans import KMeans
-from ckmeans._engine import dispatch
+from ckmeans._engine.runtime import dispatch
 
 SHAPES = (5, 3, 2), (150, 4, 3), (3000, 2, 40), (2000, 7, 9), (2000, 21, 70), (1200, 130, 130)  # rows, columns, k
 

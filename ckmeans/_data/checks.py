@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._engine.threads import default_threads
+from .._engine.runtime.threads import default_threads
 from .._support.types import Doubles, Floats, Labels
 from .rowwise import csr_flaw, unit_values
 

@@ -5,8 +5,8 @@ import numpy as np
 from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from .._engine.pool cimport run
-from .._engine.seam cimport parts
+from .._engine.runtime.arithmetic cimport ceil_div
+from .._engine.runtime.pool cimport run_tasks
 from .._fit.bindings cimport Call
 
 ctypedef fused real:
@@ -94,7 +94,7 @@ def unit_values(const real[::1] values, real[::1] out, int64_t n, int threads, s
         start_view, column_view = np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(columns, np.int32)
         job.starts, job.columns = &start_view[0], &column_view[0]
     with nogil:
-        run(&call.team, scaling_task, &job, parts(n, span), 0.5 * size)
+        run_tasks(&call.context, scaling_task, &job, ceil_div(n, span), 0.5 * size)
     call.finish()
     return failures
 

@@ -14,7 +14,7 @@ cdef enum:
 
 
 cdef struct Block:
-    void* arena
+    Arena arena
     Path path
     Judge judge
     Frame frame
@@ -66,49 +66,49 @@ cdef void copy_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef const Rows* rows = &(<Block*>job).judge.rows
     cdef Rows copy = (<Block*>job).copy
     cdef int64_t i, start = task * ROWS_PER_TASK, stop = min(rows.n, start + ROWS_PER_TASK)
-    if rows.single:
+    if rows.dtype == FLOAT32:
         copy_rows(rows, <const float*>rows.data, <float*>copy.data, start, stop)
     else:
         copy_rows(rows, <const double*>rows.data, <double*>copy.data, start, stop)
-    for i in range(start, stop if rows.weights != NULL else start):
-        (<double*>copy.weights)[i] = weight_at(rows, i)
+    for i in range(start, stop if rows.sample_weight != NULL else start):
+        (<double*>copy.sample_weight)[i] = weight_at(rows, i)
 
 
 cdef void copy_in_order(Block* block) noexcept nogil:
     """Go on with a copy of the rows in curve order: every later look at one would otherwise miss the cache."""
-    cdef Team* team = block.judge.team
+    cdef Context* context = block.judge.context
     cdef Rows rows = block.judge.rows
     block.copy = rows
     block.copy.index = NULL
-    block.copy.data = take(team, &block.arena, rows.n * rows.d * (4 if rows.single else 8))
-    if rows.weights != NULL:
-        block.copy.weights = <double*>take(team, &block.arena, 8 * rows.n)
-    run(team, copy_task, block, parts(rows.n, ROWS_PER_TASK), 3.0 * rows.n)
+    block.copy.data = allocate(&block.arena, rows.n * rows.d * itemsize(rows.dtype), 1)
+    if rows.sample_weight != NULL:
+        block.copy.sample_weight = new_doubles(&block.arena, rows.n)
+    run_tasks(context, copy_task, block, ceil_div(rows.n, ROWS_PER_TASK), 3.0 * rows.n)
     block.judge.rows = block.copy
 
 
-cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
+cdef void open_block(Block* block, Context* context, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
     """With `out`, for one assignment into it."""
-    cdef void** arena = &block.arena
+    cdef Arena* arena = &block.arena
     cdef void* spare
     cdef int64_t c, n = rows.n, d = rows.d
-    cdef int32_t* everyone = <int32_t*>take(team, arena, 4 * (k + LANES))
-    block.groups.codes_arena = NULL
+    cdef int32_t* everyone = new_int32s(arena, (k + LANES))
+    block.groups.codes_arena = new_arena(context)
     block.path = DIRECT if direct_pays(n, d, k, out != NULL) else GROUPS
     if block.path != DIRECT or out == NULL:
-        block.frame = choose_frame(team, arena, &rows)
-    block.squares = <double*>take(team, arena, 8 * padded(k, 8) * team.threads)
+        block.frame = choose_frame(context, arena, &rows)
+    block.squares = new_doubles(arena, round_up(k, 8) * context.threads)
     block.labels.out, block.labels.index = out, rows.index
     if out == NULL:
-        block.labels.now = <int32_t*>take(team, arena, 8 * padded(n, LEAF))
-        block.labels.moved = <uint64_t*>take(team, arena, 8 * parts(n, LEAF))
+        block.labels.now = <int32_t*>allocate(arena, 8 * round_up(n, LEAF), 1)
+        block.labels.moved = <uint64_t*>allocate(arena, ceil_div(n, LEAF), sizeof(uint64_t))
         budget -= 8.0 * n
-    if failed(team):
+    if failed(context):
         return
     for c in range(k + LANES):
         everyone[c] = <int32_t>c
-    block.labels.before = block.labels.now + padded(n, LEAF) if out == NULL else NULL
-    block.judge = Judge(team, rows, k, NULL, everyone, everyone, 0)
+    block.labels.before = block.labels.now + round_up(n, LEAF) if out == NULL else NULL
+    block.judge = Judge(context, rows, k, NULL, everyone, everyone, 0)
 
     cdef bint prune = curve_pays(n, d, k, out != NULL) and budget >= n * (16.0 + 4 * d)
     if block.path == DIRECT:
@@ -116,9 +116,11 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
     if prune or plain_leaves_pay(n, d, k, out != NULL):
         block.path = BOXES
         if prune:
-            spare = <void*>block.labels.now if out == NULL else take(team, arena, 8 * n)  # new memory is slow
-            block.labels.index = block.judge.rows.index = curve_order(team, arena, &rows, spare)
-        if prune and out == NULL and budget >= n * (8.0 + d * (8 if rows.single else 12) + 8 * (rows.weights != NULL)):
+            spare = <void*>block.labels.now if out == NULL else allocate(arena, 8 * n, 1)  # new memory is slow
+            block.labels.index = block.judge.rows.index = curve_order(context, arena, &rows, spare)
+        if prune and out == NULL and budget >= n * (
+            8.0 + d * (8 if rows.dtype == FLOAT32 else 12) + 8 * (rows.sample_weight != NULL)
+        ):
             copy_in_order(block)
         block.boxes.judge, block.boxes.labels, block.boxes.frame = &block.judge, &block.labels, &block.frame
         open_boxes(&block.boxes, arena, prune, out == NULL and budget >= 4.0 * n * d)
@@ -128,7 +130,7 @@ cdef void open_block(Block* block, Team* team, Rows rows, int64_t k, double budg
 
 
 cdef void close_block(Block* block) noexcept nogil:
-    cdef void* arena = block.arena  # which may hold the block itself
+    cdef Arena arena = block.arena  # which may hold the block itself
     release(&block.groups.codes_arena)
     release(&arena)
 
@@ -136,13 +138,13 @@ cdef void close_block(Block* block) noexcept nogil:
 cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
     cdef Block* block = <Block*>job
     cdef Judge* judge = &block.judge
-    cdef double* squares = block.squares + worker * padded(judge.k, 8)
+    cdef double* squares = block.squares + worker * round_up(judge.k, 8)
     cdef int32_t fresh[LEAF]
     cdef int64_t i
     cdef double unit
     memset(fresh, 0, sizeof(fresh))
     for i in range(min(<int64_t>LEAF, judge.rows.n - leaf * LEAF)):
-        if LEAF * judge.k * judge.rows.d > CELLS_BETWEEN_POLLS and given_up(judge.team, worker):
+        if LEAF * judge.k * judge.rows.d > CELLS_BETWEEN_POLLS and should_stop(judge.context, worker):
             return
         fresh[i] = <int32_t>settle(judge, leaf * LEAF + i, judge.everyone, judge.k, squares, &unit)
     commit(&block.labels, &judge.rows, leaf * LEAF, fresh)
@@ -151,7 +153,7 @@ cdef void direct_task(void* job, int64_t leaf, int worker) noexcept nogil:
 cdef void assign_block(Block* block, const double* centers, const int32_t* rank) noexcept nogil:
     cdef Judge* judge = &block.judge
     cdef int64_t n = judge.rows.n
-    if failed(judge.team):
+    if failed(judge.context):
         return
     judge.centers, judge.rank, judge.tied = centers, rank, 0
     if block.path == BOXES:
@@ -159,29 +161,29 @@ cdef void assign_block(Block* block, const double* centers, const int32_t* rank)
     elif block.path == GROUPS:
         assign_by_groups(&block.groups)
     else:
-        run(judge.team, direct_task, block, parts(n, LEAF), n * judge.k * (5 + 0.06 * judge.rows.d))
+        run_tasks(judge.context, direct_task, block, ceil_div(n, LEAF), n * judge.k * (5 + 0.06 * judge.rows.d))
 
 
 cdef void assign_once(
-    Team* team, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
+    Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
 ) noexcept nogil:
     cdef Block block
-    block.arena = NULL
-    open_block(&block, team, rows, k, budget, out)
-    if not failed(team):
+    block.arena = new_arena(context)
+    open_block(&block, context, rows, k, budget, out)
+    if not failed(context):
         assign_block(&block, centers, block.judge.everyone)
     close_block(&block)
 
 
 cdef void step_block(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
     cdef Block* block = <Block*>source.state
-    if failed(source.team):
+    if failed(source.context):
         return
     block.labels.blank = not block.sums.started
     assign_block(block, centers, rank)
-    if not failed(source.team):
+    if not failed(source.context):
         update_sums(&block.sums)
-        source.summary.tied = block.judge.tied
+        source.stats.tied = block.judge.tied
 
 
 cdef void restart_block(Source* source) noexcept nogil:
@@ -196,7 +198,7 @@ cdef inline int64_t farthest_span(int64_t d) noexcept nogil:
 cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Block* block = <Block*>job
     cdef const Rows* rows = &block.judge.rows
-    cdef double* distances = block.squares + worker * padded(block.judge.k, 8)
+    cdef double* distances = block.squares + worker * round_up(block.judge.k, 8)
     cdef int64_t* places = block.farthest_at + worker * block.judge.k
     cdef int64_t i, c, span = farthest_span(rows.d)
     cdef double distance
@@ -204,7 +206,7 @@ cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
         if i + 8 < rows.n and rows.index != NULL:
             fetch_row(rows, i + 8)
         c = block.labels.now[i]
-        distance = distance_to(row_at(rows, i), rows.single, block.judge.centers + c * rows.d, rows.d)
+        distance = distance_to(row_at(rows, i), rows.dtype, block.judge.centers + c * rows.d, rows.d)
         if (distance > distances[c] or (distance == distances[c] > 0 and i < places[c])) and weight_at(rows, i) > 0:
             distances[c], places[c] = distance, i
 
@@ -212,17 +214,17 @@ cdef void farthest_task(void* job, int64_t task, int worker) noexcept nogil:
 cdef void farthest_in_block(Source* source, double* out, double* distances) noexcept nogil:
     cdef Block* block = <Block*>source.state
     cdef const Rows* rows = &block.judge.rows
-    cdef Team* team = source.team
-    cdef void* arena = NULL
+    cdef Context* context = source.context
+    cdef Arena arena = new_arena(context)
     cdef int64_t c, worker, at, k = source.k
     cdef double distance
-    block.farthest_at = <int64_t*>take(team, &arena, 8 * k * team.threads)
-    memset(block.squares, 0, 8 * padded(k, 8) * team.threads)
-    run(team, farthest_task, block, parts(rows.n, farthest_span(rows.d)), rows.n * (4 + 0.3 * rows.d))
-    for c in range(0 if failed(team) else k):
+    block.farthest_at = new_int64s(&arena, k * context.threads)
+    memset(block.squares, 0, 8 * round_up(k, 8) * context.threads)
+    run_tasks(context, farthest_task, block, ceil_div(rows.n, farthest_span(rows.d)), rows.n * (4 + 0.3 * rows.d))
+    for c in range(0 if failed(context) else k):
         distances[c], at = 0, -1
-        for worker in range(team.threads):
-            distance = block.squares[worker * padded(k, 8) + c]
+        for worker in range(context.threads):
+            distance = block.squares[worker * round_up(k, 8) + c]
             if distance > distances[c] or (distance == distances[c] > 0 and block.farthest_at[worker * k + c] < at):
                 distances[c], at = distance, block.farthest_at[worker * k + c]
         if at >= 0:
@@ -244,22 +246,23 @@ cdef void export_task(void* job, int64_t task, int worker) noexcept nogil:
 cdef void labels_of_block(Source* source, const int32_t* rank, int32_t* out) noexcept nogil:
     cdef Block* block = <Block*>source.state
     block.out_rank, block.out = rank, out
-    run(source.team, export_task, block, parts(block.judge.rows.n, ROWS_PER_TASK), block.judge.rows.n)
+    run_tasks(source.context, export_task, block, ceil_div(block.judge.rows.n, ROWS_PER_TASK), block.judge.rows.n)
 
 
-cdef void prepare_block(Team* team, Rows rows, int64_t k, double budget, Source* source) noexcept nogil:
-    cdef void* arena = NULL
-    cdef Block* block = <Block*>take(team, &arena, sizeof(Block))
-    source.state, source.team, source.k, source.d, source.single = block, team, k, rows.d, rows.single
+cdef void prepare_block(Context* context, Rows rows, int64_t k, double budget, Source* source) noexcept nogil:
+    cdef Arena arena = new_arena(context)
+    cdef Block* block = <Block*>allocate(&arena, 1, sizeof(Block))
+    source.state, source.context, source.k, source.d, source.dtype = block, context, k, rows.d, rows.dtype
     source.step, source.farthest = step_block, farthest_in_block
     source.labels, source.restart = labels_of_block, restart_block
+    source.dispose = dispose_block
     if block == NULL:
         return
     block.arena = arena
-    open_block(block, team, rows, k, budget, NULL)
-    if not failed(team):
+    open_block(block, context, rows, k, budget, NULL)
+    if not failed(context):
         block.sums.judge, block.sums.labels, block.sums.frame = &block.judge, &block.labels, &block.frame
-        block.sums.summary = &source.summary
+        block.sums.stats = &source.stats
         open_sums(&block.sums, &block.arena)
 
 

@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef struct Distances:
-    Team* team
+    Context* context
     Rows rows
     const double* centers
     int64_t k
@@ -69,11 +69,11 @@ cdef void mend_distances(const Distances* job, const real* row, int64_t c, unsig
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        distance = distance_to(row, real is float, job.centers + (c + lane) * d, d)
+        distance = distance_to(row, FLOAT32 if real is float else FLOAT64, job.centers + (c + lane) * d, d)
         out[lane] = <real>distance
         for j in range(0 if isfinite(distance) else d):
             if not isfinite(row[j]):
-                fail(job.team, NOT_FINITE)
+                fail(job.context, NOT_FINITE)
 
 
 cdef inline void distance_rows(const Distances* job, const real* panels, int64_t task) noexcept nogil:
@@ -93,7 +93,7 @@ cdef void distance_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Distances distances = (<Distances*>job)[0]
     cdef int64_t part, group = distance_parts_per_task(&distances)
     for part in range(task * group, (task + 1) * group):
-        if distances.rows.single:
+        if distances.rows.dtype == FLOAT32:
             distance_rows(&distances, <const float*>distances.panels, part)
         else:
             distance_rows(&distances, <const double*>distances.panels, part)
@@ -103,27 +103,30 @@ cdef inline int64_t distance_parts_per_task(const Distances* job) noexcept nogil
     return max(1, min(job.rows.n // (64 * DISTANCE_ROWS), 16384 // job.k))
 
 
-cdef void all_distances(Team* team, Rows rows, const double* centers, int64_t k, void* out) noexcept nogil:
-    cdef void* arena = NULL
-    cdef int64_t c, j, at, d = rows.d, lanes = LANES if rows.single else 8
-    cdef Distances job = Distances(team, rows, centers, k, take(team, &arena, 8 * padded(k, lanes) * d), out)
-    if not failed(team):
-        for c in range(padded(k, lanes)):
+cdef void all_distances(Context* context, Rows rows, const double* centers, int64_t k, void* out) noexcept nogil:
+    cdef Arena arena = new_arena(context)
+    cdef int64_t c, j, at, d = rows.d, lanes = LANES if rows.dtype == FLOAT32 else 8
+    cdef Distances job = Distances(context, rows, centers, k, allocate(&arena, 8 * round_up(k, lanes) * d, 1), out)
+    if not failed(context):
+        for c in range(round_up(k, lanes)):
             at = c // lanes * lanes * d + c % lanes
             for j in range(d):
-                if rows.single:
+                if rows.dtype == FLOAT32:
                     (<float*>job.panels)[at + j * lanes] = <float>centers[min(c, k - 1) * d + j]
                 else:
                     (<double*>job.panels)[at + j * lanes] = centers[min(c, k - 1) * d + j]
-    run(
-        team, distance_task, &job, parts(rows.n, DISTANCE_ROWS * distance_parts_per_task(&job)),
-        0.3 * rows.n * parts(k, lanes) * (d + 8),
+    run_tasks(
+        context, distance_task, &job, ceil_div(rows.n, DISTANCE_ROWS * distance_parts_per_task(&job)),
+        0.3 * rows.n * ceil_div(k, lanes) * (d + 8),
     )
     release(&arena)
 
 
 cdef struct Partners:
-    const Source* source
+    const double* means
+    const double* weights
+    int64_t k
+    int64_t d
     double shrink
     double grow
     int32_t* partner
@@ -132,21 +135,29 @@ cdef struct Partners:
 
 cdef void partner_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Partners* partners = <Partners*>job
-    cdef const Summary* summary = &partners.source.summary
-    cdef int64_t a, b, k = partners.source.k, d = partners.source.d, first = 8 * task, stop = min(k, first + 8)
+    cdef const double* means = partners.means
+    cdef const double* weights = partners.weights
+    cdef int64_t a, b, k = partners.k, d = partners.d, first = 8 * task, stop = min(k, first + 8)
     cdef double cost
     for a in range(first, stop):
         partners.cost[a], partners.partner[a] = INFINITY, <int32_t>a
     for b in range(k):
         for a in range(first, stop):
-            cost = squared_to(summary.means + a * d, False, summary.means + b * d, d, partners.shrink, partners.grow)
-            cost *= summary.weights[a] * summary.weights[b]
-            if cost < partners.cost[a] * (summary.weights[a] + summary.weights[b]) and a != b:
-                partners.cost[a], partners.partner[a] = cost / (summary.weights[a] + summary.weights[b]), <int32_t>b
+            cost = squared_to(means + a * d, FLOAT64, means + b * d, d, partners.shrink, partners.grow)
+            cost *= weights[a] * weights[b]
+            if cost < partners.cost[a] * (weights[a] + weights[b]) and a != b:
+                partners.cost[a], partners.partner[a] = cost / (weights[a] + weights[b]), <int32_t>b
 
 
-cdef void find_partners(Source* source, int32_t* partner, double* cost) noexcept nogil:
+cdef void find_partners(
+    Context* context, const double* means, const double* weights, int64_t k, int64_t d, int exponent,
+    int32_t* partner, double* cost,
+) noexcept nogil:
     """By Ward's criterion."""
-    cdef double scale = ldexp(1, -source.summary.exponent // 2)
-    cdef Partners job = Partners(source, min(1.0, scale), max(1.0, scale), partner, cost)
-    run(source.team, partner_task, &job, parts(source.k, 8), source.k * source.k * (2 + 0.05 * source.d))
+    cdef double scale = ldexp(1, -exponent // 2)
+    cdef Partners job = Partners(means, weights, k, d, min(1.0, scale), max(1.0, scale), partner, cost)
+    run_tasks(context, partner_task, &job, ceil_div(k, 8), k * k * (2 + 0.05 * d))
+
+
+cdef double squared_between(const double* a, const double* b, int64_t d) noexcept nogil:
+    return squared(a, b, d, 1, 1)

@@ -19,7 +19,7 @@ cdef struct Claim:
 
 cdef struct Claims:
     # Those on one batch of rows, ordered by candidate.
-    void* arena
+    Arena arena
     Claim* items
     int64_t room
     int32_t starts[MOST_CANDIDATES + 1]
@@ -27,7 +27,7 @@ cdef struct Claims:
 
 
 cdef struct Seeding:
-    Team* team
+    Context* context
     Rows rows
     Frame frame
     Coding coding
@@ -44,7 +44,7 @@ cdef struct Seeding:
 
 cdef inline double seed_square(const Seeding* seeding, int64_t i, const double* center) noexcept nogil:
     cdef double square = squared_to(
-        row_at(&seeding.rows, i), seeding.rows.single, center, seeding.rows.d, seeding.frame.shrink, seeding.frame.grow
+        row_at(&seeding.rows, i), seeding.rows.dtype, center, seeding.rows.d, seeding.frame.shrink, seeding.frame.grow
     )
     return square if square < MOST_SEED_SQUARE else MOST_SEED_SQUARE  # NaN too: the first step reports it
 
@@ -65,7 +65,7 @@ cdef void file_claims(
     if count > claims.room:
         release(&claims.arena)
         claims.room = count + count // 2
-        claims.items = <Claim*>take(seeding.team, &claims.arena, claims.room * sizeof(Claim))
+        claims.items = <Claim*>allocate(&claims.arena, claims.room, sizeof(Claim))
         if claims.items == NULL:
             return
     memset(claims.starts, 0, 4 * (seeding.count + 1))
@@ -85,7 +85,7 @@ cdef void file_claims(
 cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     cdef Seeding* seeding = <Seeding*>job
     cdef int64_t start = batch * SEED_BATCH, rows = min(<int64_t>SEED_BATCH, seeding.rows.n - start)
-    cdef int64_t i, r, near, count = 0, kept = 0, slots = padded(seeding.count, LANES), d = seeding.rows.d
+    cdef int64_t i, r, near, count = 0, kept = 0, slots = round_up(seeding.count, LANES), d = seeding.rows.d
     cdef int32_t places[SEED_BATCH]
     cdef int32_t firsts[SEED_BATCH]
     cdef int32_t seconds[SEED_BATCH]
@@ -121,7 +121,7 @@ cdef void claim_task(void* job, int64_t batch, int worker) noexcept nogil:
     cdef int64_t poll_at = CELLS_BETWEEN_POLLS // d
     for i in range(count):
         if i == poll_at:
-            if given_up(seeding.team, worker):
+            if should_stop(seeding.context, worker):
                 return
             poll_at += CELLS_BETWEEN_POLLS // d + 1
         if i + 8 < count:
@@ -137,7 +137,7 @@ cdef double press_claims(Seeding* seeding, int64_t candidate, bint granted) noex
     cdef int64_t batch, i, row
     cdef Claims* claims
     cdef double gain = 0, square
-    for batch in range(parts(seeding.rows.n, SEED_BATCH)):
+    for batch in range(ceil_div(seeding.rows.n, SEED_BATCH)):
         claims = &seeding.claims[batch]
         for i in range(claims.starts[candidate], claims.starts[candidate + 1]):
             row = batch * SEED_BATCH + claims.items[i].row
@@ -155,7 +155,7 @@ cdef int64_t take_best(Seeding* seeding, int64_t wanted, double* out) noexcept n
     cdef int64_t batch, c, best, taken = 0, d = seeding.rows.d
     for c in range(seeding.count):
         gains[c], as_of[c] = 0, 0
-    for batch in range(parts(seeding.rows.n, SEED_BATCH)):
+    for batch in range(ceil_div(seeding.rows.n, SEED_BATCH)):
         for c in range(seeding.count):
             gains[c] += seeding.claims[batch].gains[c]
     while taken < wanted:
@@ -187,36 +187,36 @@ cdef void draw_candidates(Seeding* seeding, double* running_total, uint64_t* ran
         copy_row(&seeding.rows, draw(running_total, n, random), seeding.candidates + i * d)
 
 
-cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, double* out) noexcept nogil:
-    cdef void* arena = NULL
+cdef void seed_greedily(Context* context, Rows rows, int64_t k, uint64_t* random, double* out) noexcept nogil:
+    cdef Arena arena = new_arena(context)
     cdef Seeding seeding
-    cdef int64_t i, wanted, seeds = 1, n = rows.n, d = rows.d, batches = parts(n, SEED_BATCH)
+    cdef int64_t i, wanted, seeds = 1, n = rows.n, d = rows.d, batches = ceil_div(n, SEED_BATCH)
     cdef int64_t trials = 2 + <int64_t>log(<double>k)
-    cdef int64_t most = min(<int64_t>MOST_CANDIDATES, padded(trials * (k // 4 + 1), 16))
-    seeding.team, seeding.rows, seeding.coded = team, rows, False
-    seeding.frame = choose_frame(team, &arena, &rows)
+    cdef int64_t most = min(<int64_t>MOST_CANDIDATES, round_up(trials * (k // 4 + 1), 16))
+    seeding.context, seeding.rows, seeding.coded = context, rows, False
+    seeding.frame = choose_frame(context, &arena, &rows)
     seeding.coding = coding_of(&seeding.frame, d, bytes_pay(d, k))
-    seeding.codes = <char*>take(team, &arena, batches * codes_size(&seeding.coding, SEED_BATCH))
-    seeding.nearest = <double*>take(team, &arena, 8 * n)
-    seeding.candidates = <double*>take(team, &arena, 8 * most * d)
-    seeding.claims = <Claims*>take(team, &arena, batches * sizeof(Claims))
+    seeding.codes = <char*>allocate(&arena, batches * codes_size(&seeding.coding, SEED_BATCH), 1)
+    seeding.nearest = new_doubles(&arena, n)
+    seeding.candidates = new_doubles(&arena, most * d)
+    seeding.claims = <Claims*>allocate(&arena, batches, sizeof(Claims))
     seeding.scratch_size = coding_scratch(d) + SEED_BATCH * most * (4 + sizeof(Claim))
-    seeding.scratch = <char*>take(team, &arena, team.threads * seeding.scratch_size)
-    open_codebook(&seeding.book, team, &arena, d, most)
-    cdef double* running_total = <double*>take(team, &arena, 8 * n)
-    if failed(team):
+    seeding.scratch = <char*>allocate(&arena, context.threads * seeding.scratch_size, 1)
+    open_codebook(&seeding.book, context, &arena, d, most)
+    cdef double* running_total = new_doubles(&arena, n)
+    if failed(context):
         release(&arena)
         return
 
     for i in range(batches):
-        seeding.claims[i].arena, seeding.claims[i].room = NULL, 0
+        seeding.claims[i].arena, seeding.claims[i].room = new_arena(context), 0
     for i in range(n):
         seeding.nearest[i] = 1
     seeding.count = 1
     draw_candidates(&seeding, running_total, random)
     memcpy(out, seeding.candidates, 8 * d)
-    run(team, first_seed_task, &seeding, batches, n * (3 + 0.3 * d))
-    while seeds < k and not failed(team):
+    run_tasks(context, first_seed_task, &seeding, batches, n * (3 + 0.3 * d))
+    while seeds < k and not failed(context):
         wanted = min(k - seeds, seeds // 3 + 1, most // trials)  # more at once would draw on stale distances
         seeding.count = wanted * trials
         draw_candidates(&seeding, running_total, random)
@@ -224,9 +224,9 @@ cdef void seed_greedily(Team* team, Rows rows, int64_t k, uint64_t* random, doub
             break
         for i from 0 <= i < seeding.count by LANES:
             code_centers(&seeding.book, &seeding.coding, seeding.candidates, seeding.count, i, <float*>seeding.scratch)
-        run(team, claim_task, &seeding, batches, n * (15 + scoring_time(&seeding.coding, seeding.count)))
+        run_tasks(context, claim_task, &seeding, batches, n * (15 + scoring_time(&seeding.coding, seeding.count)))
         seeding.coded = True
-        wanted = 0 if failed(team) else take_best(&seeding, wanted, out + seeds * d)
+        wanted = 0 if failed(context) else take_best(&seeding, wanted, out + seeds * d)
         if wanted == 0:
             break
         seeds += wanted

@@ -1,25 +1,27 @@
 # A prepared block of sparse rows. A cluster whose members changed is summed afresh, in row order, by one task.
 
 cdef struct SparseBlock:
+    Arena arena
     Sparse sparse
-    Summary* summary
+    double* means  # d for each worker
+    char* shifted  # k: its origin is not 0
+    ClusterStats* stats
     int32_t* before  # n: the labels of the step before, or -1
     int64_t* members  # the rows that have weight, by cluster
     int64_t* firsts  # k + 2: where each cluster's members start
     char* changed  # k
     double* errors  # k: SSE
-    double* tallies  # d for each worker: all zeros between uses
     double* far_rows  # this and the next are the results of `farthest`
     double* far_distances
 
 
 cdef inline double sparse_weight(const SparseRows* rows, int64_t i) noexcept nogil:
-    return rows.weights[i] if rows.weights != NULL else 1
+    return rows.sample_weight[i] if rows.sample_weight != NULL else 1
 
 
 cdef inline void fetch_sparse_row(const SparseRows* rows, int64_t i) noexcept nogil:
     """Start loading a row's first values."""
-    cdef const char* values = <const char*>rows.values + rows.starts[i] * (4 if rows.single else 8)
+    cdef const char* values = <const char*>rows.values + rows.starts[i] * itemsize(rows.dtype)
     cdef int64_t at
     for at in range(2):
         prefetch(rows.columns + rows.starts[i] + 16 * at)
@@ -46,30 +48,35 @@ cdef void list_members(SparseBlock* block) noexcept nogil:
         if sparse_weight(rows, i) > 0:
             block.members[firsts[labels[i] + 1]] = i
             firsts[labels[i] + 1] += 1
-    block.summary.moved = moved
+    block.stats.moved = moved
 
 
-cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* offsets, double* tallies) noexcept nogil:
+cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* mean, double* tallies) noexcept nogil:
     """For a cluster that is tight beside its distance from 0: correct the mean, and sum direct differences from it.
 
     `tallies` gets the weight of the members that store each column. The others hold 0 there.
     """
     cdef SparseRows rows = block.sparse.rows
-    cdef double* mean = block.summary.means + c * rows.d
-    cdef double gap, weight, scatter = 0, total = block.summary.weights[c], scale = block.sparse.scale
+    cdef double gap, weight, scatter = 0, total = block.stats.weights[c], scale = block.sparse.scale
+    cdef double* origin = block.stats.origins + c * rows.d
+    cdef double* sums = block.stats.sums + c * rows.d
     cdef int64_t member, i, at, j
+    block.shifted[c] = True
+    memset(sums, 0, 8 * rows.d)
     for member in range(block.firsts[c], block.firsts[c + 1]):
         i = block.members[member]
         weight = sparse_weight(&rows, i)
         for at in range(rows.starts[i], rows.starts[i + 1]):
             j = rows.columns[at]
-            offsets[j] += weight * (value_at(&rows, at) - mean[j])
+            sums[j] += weight * (value_at(&rows, at) - mean[j])
             tallies[j] += weight
     for j in range(rows.d):
         if tallies[j] > 0:
-            mean[j] += (offsets[j] - (total - tallies[j]) * mean[j]) / total
+            origin[j] = mean[j]
+            sums[j] = sums[j] - (total - tallies[j]) * mean[j]
+            mean[j] += sums[j] / total
             scatter += (total - tallies[j]) * (mean[j] * scale) * (mean[j] * scale)
-            offsets[j] = tallies[j] = 0
+            tallies[j] = 0
     for member in range(block.firsts[c], block.firsts[c + 1]):
         i = block.members[member]
         for at in range(rows.starts[i], rows.starts[i + 1]):
@@ -80,11 +87,15 @@ cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* offsets, d
 
 cdef void sum_sparse_cluster(SparseBlock* block, int64_t c, int worker) noexcept nogil:
     cdef SparseRows rows = block.sparse.rows
-    cdef double* mean = block.summary.means + c * rows.d
+    cdef double* mean = block.means + worker * rows.d
     cdef double* zeros = block.sparse.scratch[worker].row
     cdef double weight, total = 0, squares = 0
     cdef int64_t member, i, at, j
-    memset(mean, 0, 8 * rows.d)
+    cdef double* sums = block.stats.sums + c * rows.d
+    memset(sums, 0, 8 * rows.d)
+    if block.shifted[c]:
+        memset(block.stats.origins + c * rows.d, 0, 8 * rows.d)
+        block.shifted[c] = False
     for member in range(block.firsts[c], block.firsts[c + 1]):
         if member + 16 < block.firsts[c + 1]:
             prefetch(rows.starts + block.members[member + 16])
@@ -94,55 +105,59 @@ cdef void sum_sparse_cluster(SparseBlock* block, int64_t c, int worker) noexcept
         weight = sparse_weight(&rows, i)
         total, squares = total + weight, squares + weight * block.sparse.row_norms[i]
         for at in range(rows.starts[i], rows.starts[i + 1]):
-            mean[rows.columns[at]] += weight * value_at(&rows, at)
-    block.summary.weights[c] = block.summary.scatter[c] = total
+            sums[rows.columns[at]] += weight * value_at(&rows, at)
+    block.stats.weights[c] = block.stats.scatter[c] = total
     if total == 0:
         return
     for j in range(rows.d):
-        mean[j] /= total
-    cdef double scatter = squares - total * squared_to(mean, False, zeros, rows.d, block.sparse.scale, 1)
+        mean[j] = sums[j] / total
+    cdef double scatter = squares - total * squared_to(mean, FLOAT64, zeros, rows.d, block.sparse.scale, 1)
     if not isfinite(scatter):
-        fail(block.sparse.team, TOO_WIDE)
+        fail(block.sparse.context, TOO_WIDE)
     elif scatter <= LEAST_KEPT_SHARE * squares:
-        scatter = scatter_about_mean(block, c, zeros, block.tallies + worker * rows.d)
-    block.summary.scatter[c] = scatter
+        scatter = scatter_about_mean(block, c, mean, zeros)
+    block.stats.scatter[c] = scatter
 
 
 cdef void sparse_summary_task(void* job, int64_t c, int worker) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>job
-    cdef Summary* summary = block.summary
-    cdef int64_t d = block.sparse.rows.d
+    cdef ClusterStats* stats = block.stats
+    cdef int64_t j, d = block.sparse.rows.d
+    cdef double* mean = block.means + worker * d
     if block.changed[c]:
         sum_sparse_cluster(block, c, worker)
+    elif stats.weights[c] > 0:
+        for j in range(d):
+            mean[j] = stats.origins[c * d + j] + stats.sums[c * d + j] / stats.weights[c]
     block.changed[c], block.errors[c] = False, 0
-    if summary.weights[c] > 0:
-        block.errors[c] = summary.scatter[c] + summary.weights[c] * squared_to(
-            summary.means + c * d, False, block.sparse.centers + c * d, d, block.sparse.scale, 1
+    if stats.weights[c] > 0:
+        block.errors[c] = stats.scatter[c] + stats.weights[c] * squared_to(
+            mean, FLOAT64, block.sparse.centers + c * d, d, block.sparse.scale, 1
         )
 
 
 cdef void step_sparse(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>source.state
-    if failed(source.team):
+    if failed(source.context):
         return
     cdef int64_t c, values = block.sparse.rows.starts[block.sparse.rows.n]
     block.sparse.rank = rank
     pass_over_sparse(&block.sparse, centers, sparse_label_task)
-    if failed(source.team):
+    if failed(source.context):
         return
     block.sparse.labelled = True
     list_members(block)
-    run(source.team, sparse_summary_task, block, source.k, source.k * source.d + values)
-    source.summary.sse, source.summary.tied = 0, block.sparse.tied
-    for c in range(0 if failed(source.team) else source.k):
-        source.summary.sse += block.errors[c]
+    run_tasks(source.context, sparse_summary_task, block, source.k, source.k * source.d + values)
+    source.stats.sse, source.stats.tied = 0, block.sparse.tied
+    for c in range(0 if failed(source.context) else source.k):
+        source.stats.sse += block.errors[c]
 
 
 cdef void sparse_farthest_task(void* job, int64_t c, int worker) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>job
     cdef Sparse* sparse = &block.sparse
     cdef SparseRows rows = sparse.rows
-    cdef int64_t member, i, at, far = -1, width = padded(sparse.k, 8)
+    cdef int64_t member, i, at, far = -1, width = round_up(sparse.k, 8)
     cdef double product, distance
     block.far_distances[c] = 0
     for member in range(block.firsts[c], block.firsts[c + 1]):
@@ -161,43 +176,56 @@ cdef void sparse_farthest_task(void* job, int64_t c, int worker) noexcept nogil:
 cdef void farthest_in_sparse(Source* source, double* rows, double* distances) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>source.state
     block.far_rows, block.far_distances = rows, distances
-    run(source.team, sparse_farthest_task, block, source.k, 2 * block.sparse.rows.starts[block.sparse.rows.n])
+    run_tasks(source.context, sparse_farthest_task, block, source.k, 2 * block.sparse.rows.starts[block.sparse.rows.n])
 
 
 cdef void labels_of_sparse(Source* source, const int32_t* rank, int32_t* out) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>source.state
     cdef int64_t i
-    for i in range(0 if failed(source.team) else block.sparse.rows.n):
+    for i in range(0 if failed(source.context) else block.sparse.rows.n):
         out[i] = rank[block.sparse.labels[i]]
 
 
 cdef void restart_sparse(Source* source) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>source.state
-    if not failed(source.team):
+    if not failed(source.context):
         memset(block.before, -1, 4 * block.sparse.rows.n)
         memset(block.changed, True, source.k)
         block.sparse.labelled = False
 
 
-cdef void prepare_sparse(Team* team, void** arena, SparseRows rows, int64_t k, Source* source) noexcept nogil:
-    cdef SparseBlock* block = <SparseBlock*>take(team, arena, sizeof(SparseBlock))
-    source.state, source.team, source.k, source.d, source.single = block, team, k, rows.d, rows.single
+cdef void dispose_sparse(Source* source) noexcept nogil:
+    cdef Arena arena
+    if source.state != NULL:
+        arena = (<SparseBlock*>source.state).arena
+        release(&arena)
+    source.state = NULL
+
+
+cdef void prepare_sparse(Context* context, SparseRows rows, int64_t k, Source* source) noexcept nogil:
+    cdef Arena first = new_arena(context)
+    cdef SparseBlock* block = <SparseBlock*>allocate(&first, 1, sizeof(SparseBlock))
+    source.state, source.context, source.k, source.d, source.dtype = block, context, k, rows.d, rows.dtype
     source.step, source.farthest = step_sparse, farthest_in_sparse
     source.labels, source.restart = labels_of_sparse, restart_sparse
+    source.dispose = dispose_sparse
     if block == NULL:
         return
-    open_sparse(&block.sparse, team, arena, rows, k)
-    block.summary, source.summary.exponent = &source.summary, block.sparse.exponent
-    block.sparse.labels = <int32_t*>take(team, arena, 4 * rows.n)
-    block.before = <int32_t*>take(team, arena, 4 * rows.n)
-    block.members = <int64_t*>take(team, arena, 8 * rows.n)
-    block.firsts = <int64_t*>take(team, arena, 8 * (k + 2))
-    block.changed = <char*>take(team, arena, k)
-    block.errors = <double*>take(team, arena, 8 * k)
-    block.tallies = <double*>take(team, arena, 8 * rows.d * team.threads)
-    source.summary.means = <double*>take(team, arena, 8 * k * rows.d)
-    source.summary.weights = <double*>take(team, arena, 8 * k)
-    source.summary.scatter = <double*>take(team, arena, 8 * k)
-    if not failed(team):
-        memset(block.tallies, 0, 8 * rows.d * team.threads)
+    block.arena = first
+    cdef Arena* arena = &block.arena
+    open_sparse(&block.sparse, context, arena, rows, k)
+    block.stats, source.stats.exponent = &source.stats, block.sparse.exponent
+    block.sparse.labels = new_int32s(arena, rows.n)
+    block.before = new_int32s(arena, rows.n)
+    block.members = new_int64s(arena, rows.n)
+    block.firsts = new_int64s(arena, (k + 2))
+    block.changed = new_flags(arena, k)
+    block.errors = new_doubles(arena, k)
+    block.means = new_doubles(arena, context.threads * rows.d)
+    block.shifted = <char*>allocate_zeros(arena, k, sizeof(char))
+    source.stats.origins = <double*>allocate_zeros(arena, k * rows.d, sizeof(double))
+    source.stats.sums = new_doubles(arena, k * rows.d)
+    source.stats.sum_scale = 1
+    source.stats.weights = new_doubles(arena, k)
+    source.stats.scatter = new_doubles(arena, k)
     restart_sparse(source)

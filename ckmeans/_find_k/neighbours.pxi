@@ -1,7 +1,7 @@
 # Each row's nearest rows, exactly. Rows come sorted into small cells, and a cell that is too far away is skipped.
 
 cdef struct Search:
-    Team* team
+    Context* context
     Rows rows
     int64_t cells
     const int64_t* starts  # cells + 1
@@ -50,7 +50,7 @@ cdef void keep_nearer(
 cdef void search_cell(void* search, int64_t cell, int worker) noexcept nogil:
     cdef const Search* job = <Search*>search
     cdef int64_t i, size, visit, other, height, first = job.starts[cell], width = job.starts[cell + 1] - first
-    cdef Tile tile = open_tile(job.team, job.rows, first, width)
+    cdef Tile tile = open_tile(job.context, job.rows, first, width)
     cdef double needed, distance
     cdef double* reach
     cdef int32_t* found
@@ -62,7 +62,7 @@ cdef void search_cell(void* search, int64_t cell, int worker) noexcept nogil:
         height = job.starts[other + 1] - job.starts[other]
         if job.slack[cell * job.cells + other] > needed or not fill_tile(&tile, job.starts[other], height):
             break
-        if job.rows.single:
+        if job.rows.dtype == FLOAT32:
             keep_nearer(job, <const float*>tile.table, first, width, job.starts[other], height)
         else:
             keep_nearer(job, <const double*>tile.table, first, width, job.starts[other], height)
@@ -89,10 +89,10 @@ def nearest_rows(
     cdef int32_t[:, ::1] found_view = found
     cdef double[:, ::1] reach_view = reach
     cdef Search job = Search(
-        &call.team, rows, slack.shape[0], &starts[0], &slack[0, 0], &visits[0, 0], &offsets[0], count,
+        &call.context, rows, slack.shape[0], &starts[0], &slack[0, 0], &visits[0, 0], &offsets[0], count,
         &found_view[0, 0], &reach_view[0, 0],
     )
     with nogil:
-        run(&call.team, search_cell, &job, job.cells, 60.0 * rows.n * count)
+        run_tasks(&call.context, search_cell, &job, job.cells, 60.0 * rows.n * count)
     call.finish()
     return found, reach

@@ -10,9 +10,13 @@ from cython cimport floating
 from libc.math cimport INFINITY, floor, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from .._engine.dispatch cimport kernel
-from .._engine.pool cimport Status, Team, fail, failed, new_team, release, run, take
-from .._engine.seam cimport Rows, cell_of, copy_row, parts, row_at
+from .._engine.kernel cimport kernel
+from .._engine.rows.dtypes cimport FLOAT32
+from .._engine.rows.views cimport Rows, cell_of, copy_row, row_at
+from .._engine.runtime.arithmetic cimport ceil_div
+from .._engine.runtime.context cimport Context, Status, fail, failed
+from .._engine.runtime.memory cimport Arena, allocate, new_arena, new_doubles, release
+from .._engine.runtime.pool cimport new_context, run_tasks
 from .._fit.bindings cimport Call, rows_of
 
 include "tiles.pxi"

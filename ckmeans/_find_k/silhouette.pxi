@@ -1,7 +1,7 @@
 # Each row's mean distance to its own cluster and to the nearest other, in O(n) memory.
 
 cdef struct Silhouette:
-    Team* team
+    Context* context
     Rows rows
     const int32_t* labels  # rising
     const int64_t* sizes
@@ -30,7 +30,7 @@ cdef void close_cluster(
 cdef void silhouette_task(void* silhouette, int64_t task, int worker) noexcept nogil:
     cdef const Silhouette* job = <Silhouette*>silhouette
     cdef int64_t j, start, n = job.rows.n, first = task * TILE_WIDTH, width = min(TILE_WIDTH, n - first)
-    cdef Tile tile = open_tile(job.team, job.rows, first, width)
+    cdef Tile tile = open_tile(job.context, job.rows, first, width)
     cdef double sums[TILE_WIDTH]
     for j in range(width):
         sums[j] = 0
@@ -38,7 +38,7 @@ cdef void silhouette_task(void* silhouette, int64_t task, int worker) noexcept n
         start = j % TILE_HEIGHT
         if start == 0 and not fill_tile(&tile, j, min(TILE_HEIGHT, n - j)):
             break
-        if job.rows.single:
+        if job.rows.dtype == FLOAT32:
             add_line(<const float*>tile.table + start * width, sums, width)
         else:
             add_line(<const double*>tile.table + start * width, sums, width)
@@ -53,8 +53,9 @@ def mean_distances(X, const int32_t[::1] labels, const int64_t[::1] sizes, int t
     cdef Rows rows = rows_of(X, None)
     own, other = np.zeros(rows.n), np.full(rows.n, np.inf)
     cdef double[::1] own_view = own, other_view = other
-    cdef Silhouette job = Silhouette(&call.team, rows, &labels[0], &sizes[0], &own_view[0], &other_view[0])
+    cdef Silhouette job = Silhouette(&call.context, rows, &labels[0], &sizes[0], &own_view[0], &other_view[0])
+    cdef double work = 0.05 * rows.n * rows.n * (rows.d + 8)
     with nogil:
-        run(&call.team, silhouette_task, &job, parts(rows.n, TILE_WIDTH), 0.05 * rows.n * rows.n * (rows.d + 8))
+        run_tasks(&call.context, silhouette_task, &job, ceil_div(rows.n, TILE_WIDTH), work)
     call.finish()
     return own, other

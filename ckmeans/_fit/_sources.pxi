@@ -16,7 +16,6 @@ cdef class Block:
     cdef Source source
     cdef object X, weights, centers
     cdef int64_t n
-    cdef void* sparse_arena
 
     def __cinit__(self, X, weights, int64_t k, int threads, double budget=INFINITY, Call call=None):
         cdef Rows rows
@@ -25,17 +24,16 @@ cdef class Block:
         if isinstance(X, ndarray):
             rows = rows_of(X, weights)
             with nogil:
-                kernel().prepare(&self.call.team, rows, k, min(budget, default_budget(&rows)), &self.source)
+                kernel().prepare(&self.call.context, rows, k, min(budget, default_budget(&rows)), &self.source)
         else:
             self.X = view = SparseView(X, weights)
             with nogil:
-                kernel().prepare_sparse(&self.call.team, &self.sparse_arena, view.rows, k, &self.source)
+                kernel().prepare_sparse(&self.call.context, view.rows, k, &self.source)
         self.call.finish()
 
     def __dealloc__(self):
-        if self.sparse_arena == NULL:
-            kernel().dispose(&self.source)
-        release(&self.sparse_arena)
+        if self.source.dispose != NULL:
+            self.source.dispose(&self.source)
 
     cdef object checked_rank(self, rank):
         return np.arange(self.source.k, dtype=int32) if rank is None else np.array(rank, int32).reshape(self.source.k)
@@ -49,10 +47,12 @@ cdef class Block:
         with nogil:
             self.source.step(&self.source, &center_view[0, 0], &rank_view[0])
         self.call.finish()
-        cdef Summary* summary = &self.source.summary
+        cdef ClusterStats* stats = &self.source.stats
+        means = empty((k, d))
+        write_means(&self.source, <double*>memory_of(means))
         return Step(
-            doubles_of(summary.weights, (k,)), doubles_of(summary.means, (k, d)), doubles_of(summary.scatter, (k,)),
-            summary.sse, summary.exponent, summary.moved, summary.tied,
+            doubles_of(stats.weights, (k,)), means, doubles_of(stats.scatter, (k,)),
+            stats.sse, stats.exponent, stats.moved, stats.tied,
         )
 
     def sse(self, const double[:, ::1] centers):
@@ -62,7 +62,7 @@ cdef class Block:
         with nogil:
             self.source.step(&self.source, &centers[0, 0], &rank[0])
         self.call.finish()
-        return ldexp(self.source.summary.sse, self.source.summary.exponent)
+        return ldexp(self.source.stats.sse, self.source.stats.exponent)
 
     def farthest(self):
         """Each cluster's farthest row in the last step, and its distance: 0 where there is none."""
@@ -103,13 +103,13 @@ cdef int answer(
     double* distances,
 ) except -1:
     cdef int64_t k = source.k, d = source.d
-    cdef Summary* summary = &source.summary
+    cdef ClusterStats* stats = &source.stats
     if request == STEP:
         step = call.source.step(doubles_of(centers, (k, d)), ranks_of(rank, k))
-        copy_from(step.weights, summary.weights, k)
-        copy_from(step.means, summary.means, k * d)
-        copy_from(step.scatter, summary.scatter, k)
-        summary.sse, summary.exponent, summary.moved, summary.tied = step.sse, step.exponent, step.moved, step.tied
+        copy_from(step.weights, stats.weights, k)
+        copy_from(step.means, stats.origins, k * d)  # about which the sums are 0
+        copy_from(step.scatter, stats.scatter, k)
+        stats.sse, stats.exponent, stats.moved, stats.tied = step.sse, step.exponent, step.moved, step.tied
     elif request == FARTHEST:
         found_rows, found_distances = call.source.farthest()
         copy_from(found_rows, rows, k * d)
@@ -124,13 +124,13 @@ cdef int answer(
 cdef void ask(
     Source* source, Request request, const double* centers, const int32_t* rank, double* rows, double* distances
 ) noexcept nogil:
-    if failed(source.team):
+    if failed(source.context):
         return
     with gil:
         try:
-            answer(<Fit>source.team.owner, source, request, centers, rank, rows, distances)
+            answer(<Fit>source.context.owner, source, request, centers, rank, rows, distances)
         except BaseException as error:
-            (<Call>source.team.owner).stop(error)
+            (<Call>source.context.owner).stop(error)
 
 
 cdef void ask_step(Source* source, const double* centers, const int32_t* rank) noexcept nogil:
@@ -164,10 +164,15 @@ cdef int fit_python_source(Fit call, python_source, const Rows* rows) except -1:
     if isinstance(python_source, SparseView):
         return fit_sparse(call, python_source, rows)
     cdef int64_t k = call.options.k
-    cdef double[::1] room = np.zeros(k * (rows.d + 2))
+    cdef double[::1] weights = np.zeros(k), scatter = np.zeros(k)
+    cdef double[::1] origins = np.zeros(k * rows.d), sums = np.zeros(k * rows.d)
+    cdef ClusterStats stats = ClusterStats(
+        weights=&weights[0], origins=&origins[0], sums=&sums[0], sum_scale=1, scatter=&scatter[0], sse=0, exponent=0,
+        moved=0, tied=False,
+    )
     cdef Source source = Source(
-        NULL, &call.team, k, rows.d, rows.single, Summary(&room[0], &room[2 * k], &room[k], 0, 0, 0, False),
-        ask_step, ask_farthest, ask_labels, ask_restart,
+        state=NULL, context=&call.context, k=k, d=rows.d, dtype=rows.dtype, stats=stats,
+        step=ask_step, farthest=ask_farthest, labels=ask_labels, restart=ask_restart, dispose=NULL,
     )
     call.source = python_source
     with nogil:

@@ -1,7 +1,5 @@
 # A SciPy CSR matrix as the engine takes it.
 
-from .._engine.seam cimport SparseRows
-
 
 cdef class SparseView:
     """Rows that have passed `check_sparse`, with their weights. `fit` takes one as its source."""
@@ -16,7 +14,8 @@ cdef class SparseView:
         self.X, self.weights = X, weights
         self.columns, self.starts = np.asarray(X.indices, int32), np.asarray(X.indptr, np.int64)
         self.rows = SparseRows(
-            values.data, &self.columns[0], &self.starts[0], values.single, X.shape[0], X.shape[1], values.weights
+            values=values.data, columns=&self.columns[0], starts=&self.starts[0], dtype=values.dtype, n=X.shape[0],
+            d=X.shape[1], sample_weight=values.sample_weight,
         )
 
     def assign(self, const double[:, ::1] centers, int threads):
@@ -25,7 +24,7 @@ cdef class SparseView:
         labels = empty(self.rows.n, int32)
         cdef int32_t[::1] out = labels
         with nogil:
-            kernel().assign_sparse(&call.team, self.rows, &centers[0, 0], centers.shape[0], &out[0])
+            kernel().assign_sparse(&call.context, self.rows, &centers[0, 0], centers.shape[0], &out[0])
         call.finish()
         return labels
 
@@ -35,6 +34,6 @@ cdef class SparseView:
         result = empty((self.rows.n, centers.shape[0]), self.X.dtype)
         cdef void* out = <void*>rows_of(result, None).data
         with nogil:
-            kernel().sparse_distances(&call.team, self.rows, &centers[0, 0], centers.shape[0], out)
+            kernel().sparse_distances(&call.context, self.rows, &centers[0, 0], centers.shape[0], out)
         call.finish()
         return result

@@ -2,28 +2,9 @@
 
 from libc.math cimport sqrt
 
-from .._engine.order cimport Keyed, keyed, sort_keyed
-from .._engine.pool cimport take
-
 cdef double CLEAR_GAIN = 2  # at 1, wide rows took 1.7 times as long for an SSE 0.4% lower
 cdef double FURTHER_GAIN = 50  # for a second search in one batch: ordinary noise stays below it
 cdef int64_t MOST_STRANGERS = 8  # searches in one batch
-
-
-cdef double squared_gap(const double* a, const double* b, int64_t d) noexcept nogil:
-    cdef double lanes[8]  # apart, so that the compiler may use vectors
-    cdef double total = 0
-    cdef int64_t j, lane
-    for lane in range(8):
-        lanes[lane] = 0
-    for j in range(0, d - 7, 8):
-        for lane in range(8):
-            lanes[lane] += (a[j + lane] - b[j + lane]) * (a[j + lane] - b[j + lane])
-    for j in range(d - d % 8, d):
-        total += (a[j] - b[j]) * (a[j] - b[j])
-    for lane in range(8):
-        total += lanes[lane]
-    return total
 
 
 cdef class Stream:
@@ -48,54 +29,55 @@ cdef class Stream:
         cdef const int32_t[::1] rank = block.checked_rank(None)
         with nogil:
             block.source.step(&block.source, &self.centers[0, 0], &rank[0])
-            if not failed(&block.call.team):
+            if not failed(&block.call.context):
                 self.absorb(&block.source)
         block.call.finish()
-        return ldexp(block.source.summary.sse, block.source.summary.exponent)
+        return ldexp(block.source.stats.sse, block.source.stats.exponent)
 
-    cdef double folding_cost(self, Source* batch, int64_t c) noexcept nogil:
-        cdef double weight = batch.summary.weights[c]
+    cdef double folding_cost(self, Source* batch, const double* means, int64_t c) noexcept nogil:
+        cdef double weight = batch.stats.weights[c]
         if weight == 0:
             return 0
-        cdef double gap = squared_gap(&self.means[c, 0], batch.summary.means + c * batch.d, batch.d)
+        cdef double gap = kernel().squared_distance(&self.means[c, 0], means + c * batch.d, batch.d)
         return gap * (weight * self.counts[c] / (weight + self.counts[c]))
 
     cdef void absorb(self, Source* batch) noexcept nogil:
-        cdef void* arena = NULL
-        cdef const double* weights = batch.summary.weights
-        cdef const double* means = batch.summary.means
+        cdef Arena arena = new_arena(batch.context)
+        cdef const double* weights = batch.stats.weights
+        cdef double* means = new_doubles(&arena, batch.k * batch.d)
         cdef int64_t c, turn, strangers = 0, d = batch.d
         cdef double cost
-        cdef Keyed* dear = <Keyed*>take(batch.team, &arena, batch.k * sizeof(Keyed))
-        for c in range(0 if dear == NULL else batch.k):
-            cost = self.folding_cost(batch, c) if self.bar < INFINITY else 0
+        cdef SortItem* dear = <SortItem*>allocate(&arena, batch.k, sizeof(SortItem))
+        if failed(batch.context):
+            release(&arena)
+            return
+        write_means(batch, means)
+        for c in range(batch.k):
+            cost = self.folding_cost(batch, means, c) if self.bar < INFINITY else 0
             if cost > CLEAR_GAIN * self.bar:
-                dear[strangers] = keyed(-cost, c)
+                dear[strangers] = sort_item(-cost, c)
                 strangers += 1
             else:
                 self.fold(c, means + c * d, weights[c])
         if strangers:
-            sort_keyed(dear, strangers)
+            sort_items(dear, strangers)
         for turn in range(strangers):  # a new group may be shared among several centres, and would drag each away
             c = dear[turn].cluster
-            cost = self.folding_cost(batch, c)
+            cost = self.folding_cost(batch, means, c)
             if turn == 0 or (turn < MOST_STRANGERS and cost > FURTHER_GAIN * self.bar):
-                self.fold(self.make_room(batch.team, c, cost), means + c * d, weights[c])
+                self.fold(self.make_room(batch.context, c, cost), means + c * d, weights[c])
             else:
                 self.fold(c, means + c * d, weights[c])
         release(&arena)
 
-    cdef int64_t make_room(self, Team* team, int64_t stranger, double cost) noexcept nogil:
+    cdef int64_t make_room(self, Context* context, int64_t stranger, double cost) noexcept nogil:
         """Return the cluster that a merge for clearly less than `cost` has emptied, or else `stranger`."""
-        cdef void* arena = NULL
+        cdef Arena arena = new_arena(context)
         cdef int64_t c, spare = 0, k = self.means.shape[0]
-        cdef int32_t* partner = <int32_t*>take(team, &arena, 4 * k)
-        cdef double* costs = <double*>take(team, &arena, 8 * k)
-        cdef Source running
-        running.team, running.k, running.d = team, k, self.means.shape[1]
-        running.summary = Summary(&self.counts[0], &self.means[0, 0], NULL, 0, 0, 0, False)
-        kernel().partners(&running, partner, costs)
-        if not failed(team):
+        cdef int32_t* partner = new_int32s(&arena, k)
+        cdef double* costs = new_doubles(&arena, k)
+        kernel().cheapest_merges(context, &self.means[0, 0], &self.counts[0], k, self.means.shape[1], 0, partner, costs)
+        if not failed(context):
             for c in range(k):
                 if costs[c] < costs[spare] or (costs[c] == costs[spare] and self.counts[c] < self.counts[spare]):
                     spare = c
@@ -115,7 +97,7 @@ cdef class Stream:
         if weight == 0:
             return
         if self.counts[c] == 0:
-            memcpy(mean, other, 8 * d)
+            copy_doubles(mean, other, d)
         self.counts[c] += weight
         share = weight / self.counts[c]
         for j in range(d):

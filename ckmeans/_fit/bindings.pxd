@@ -1,11 +1,11 @@
 # What a compiled module needs to call the engine from Python.
 
-from .._engine.pool cimport Team
-from .._engine.seam cimport Rows
+from .._engine.rows.views cimport Rows
+from .._engine.runtime.context cimport Context
 
 
 cdef class Call:
-    cdef Team team
+    cdef Context context
     cdef object error
     cdef void stop(self, error) noexcept
     cdef int finish(self) except -1

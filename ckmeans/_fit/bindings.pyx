@@ -11,10 +11,18 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .._core cimport GIVEN, GREEDY, RANDOM, Options, Result, default_budget, default_options, fit_rows, fit_source
-from .._engine.dispatch cimport kernel
-from .._engine.pool cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, Team, fail, failed, new_team, release
-from .._engine.seam cimport Rows, Source, Summary
+from .._core cimport (
+    GIVEN, GREEDY, RANDOM, Options, Result, default_budget, default_options, fit_rows, fit_source, write_means,
+)
+from .._engine.kernel cimport kernel
+from .._engine.rows.dtypes cimport FLOAT32, FLOAT64
+from .._engine.rows.stats cimport ClusterStats
+from .._engine.rows.views cimport Rows, SparseRows, dense_rows
+from .._engine.runtime.context cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, Context, fail, failed
+from .._engine.runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release
+from .._engine.runtime.pool cimport new_context
+from .._engine.runtime.sorting cimport SortItem, sort_item, sort_items
+from .._engine.seam cimport Source
 
 cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64), int32 = np.dtype(np.int32)
 
@@ -26,25 +34,25 @@ class NotFiniteError(ValueError):
 
 
 cdef class Call:
-    """One call's team, and the exception that stopped it."""
+    """One call's context, and the exception that stopped it."""
 
     def __cinit__(self, int threads):
-        self.team = new_team(threads)
-        self.team.interrupted, self.team.owner = interrupted, <void*>self
+        self.context = new_context(threads)
+        self.context.interrupted, self.context.owner = interrupted, <void*>self
 
     cdef void stop(self, error) noexcept:
         self.error = error
-        fail(&self.team, STOPPED)
+        fail(&self.context, STOPPED)
 
     cdef int finish(self) except -1:
         """Raise what went wrong, if anything did."""
-        if self.team.status == STOPPED:
+        if self.context.status == STOPPED:
             raise self.error
-        if self.team.status == NO_MEMORY:
+        if self.context.status == NO_MEMORY:
             raise MemoryError("not enough memory to cluster these rows; a memory-mapped array needs least")
-        if self.team.status == NOT_FINITE:
+        if self.context.status == NOT_FINITE:
             raise NotFiniteError("X contains NaN or infinity")
-        if self.team.status == TOO_WIDE:
+        if self.context.status == TOO_WIDE:
             raise ValueError("X has values so far apart that their sum overflows float64; scale it down")
         return 0
 
@@ -67,13 +75,13 @@ cdef Rows rows_of(X, weights) except *:
     cdef Rows rows
     if X.itemsize == 4:
         singles = X
-        rows = Rows(&singles[0, 0], True, singles.shape[0], singles.shape[1], NULL, NULL)
+        rows = dense_rows(&singles[0, 0], FLOAT32, singles.shape[0], singles.shape[1], NULL)
     else:
         doubles = X
-        rows = Rows(&doubles[0, 0], False, doubles.shape[0], doubles.shape[1], NULL, NULL)
+        rows = dense_rows(&doubles[0, 0], FLOAT64, doubles.shape[0], doubles.shape[1], NULL)
     if weights is not None:
         weight_view = weights
-        rows.weights = &weight_view[0]
+        rows.sample_weight = &weight_view[0]
     return rows
 
 
@@ -93,7 +101,7 @@ def assign(X, const double[:, ::1] centers, int threads, double budget=INFINITY)
     labels = empty(rows.n, int32)
     cdef int32_t* out = <int32_t*>memory_of(labels)
     with nogil:
-        kernel().assign(&call.team, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), out)
+        kernel().assign(&call.context, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), out)
     call.finish()
     return labels
 
@@ -105,7 +113,7 @@ def distances(X, const double[:, ::1] centers, int threads):
     result = empty((rows.n, centers.shape[0]), X.dtype)
     cdef void* out = memory_of(result)
     with nogil:
-        kernel().distances(&call.team, rows, &centers[0, 0], centers.shape[0], out)
+        kernel().distances(&call.context, rows, &centers[0, 0], centers.shape[0], out)
     call.finish()
     return result
 
@@ -117,7 +125,7 @@ def seed(X, weights, int64_t k, uint64_t random, int threads):
     centers = empty((k, rows.d))
     cdef double[:, ::1] out = centers
     with nogil:
-        kernel().seed(&call.team, rows, k, &random, &out[0, 0])
+        kernel().seed(&call.context, rows, k, &random, &out[0, 0])
     call.finish()
     return centers
 
@@ -147,22 +155,22 @@ cdef object doubles_of(const double* values, tuple shape):
 
 cdef object ranks_of(const int32_t* rank, int64_t k):
     array = empty(k, int32)
-    memcpy(memory_of(array), rank, 4 * k)
+    memcpy(memory_of(array), rank, k * sizeof(int32_t))
     return array
 
 
 cdef int copy_from(array, double* out, int64_t size) except -1:
     cdef const double[::1] flat = np.ascontiguousarray(array, float64).reshape(size)
-    memcpy(out, &flat[0], 8 * size)
+    copy_doubles(out, &flat[0], size)
     return 0
 
 
 cdef void observe(Source* source, int64_t run, int64_t iteration, const double* centers, double sse) noexcept nogil:
     with gil:
         try:
-            report(<Fit>source.team.owner, source, run, iteration, centers, sse)
+            report(<Fit>source.context.owner, source, run, iteration, centers, sse)
         except BaseException as error:
-            (<Call>source.team.owner).stop(error)
+            (<Call>source.context.owner).stop(error)
 
 
 cdef int report(Fit call, Source* source, int64_t run, int64_t iteration, const double* centers, double sse) except -1:
@@ -173,7 +181,7 @@ cdef int report(Fit call, Source* source, int64_t run, int64_t iteration, const 
         out = labels = empty(call.n, int32)
         with nogil:
             source.labels(source, &rank[0], &out[0])
-    if not failed(source.team):
+    if not failed(source.context):
         call.observer(run, iteration, doubles_of(centers, (source.k, source.d)), labels, sse)
     return 0
 
@@ -208,7 +216,7 @@ def fit(
         call.labels = empty(rows.n, int32)
         call.result.labels = <int32_t*>memory_of(call.labels)
         with nogil:
-            fit_rows(&call.team, rows, &call.options, &call.result)
+            fit_rows(&call.context, rows, &call.options, &call.result)
     return call.outcome(centers)
 
 

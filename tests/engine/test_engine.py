@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from reference import assert_nearest, problems
 
 from ckmeans import KMeans
-from ckmeans._engine import dispatch
+from ckmeans._engine.runtime import dispatch
 from ckmeans._fit import bindings
 
 pytestmark = pytest.mark.filterwarnings("ignore::ckmeans.FewDistinctRowsWarning")

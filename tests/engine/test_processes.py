@@ -11,7 +11,7 @@ from reference import blobs
 
 import ckmeans
 from ckmeans import KMeans
-from ckmeans._engine import threads as _threads
+from ckmeans._engine.runtime import threads as _threads
 
 posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

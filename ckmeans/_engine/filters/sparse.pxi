@@ -5,9 +5,6 @@
 
 from libc.stdlib cimport qsort
 
-from .pool cimport Task
-from .seam cimport SparseRows
-
 cdef enum:
     SPARSE_BATCH = 128  # rows or columns in a task
     VALUES_AHEAD = 24  # whose table rows are being fetched: the table outgrows the cache, and short rows stall on it
@@ -27,7 +24,7 @@ cdef struct SparseScratch:
 
 
 cdef struct Sparse:
-    Team* team
+    Context* context
     SparseRows rows
     int64_t k
     int exponent
@@ -53,7 +50,7 @@ cdef struct Sparse:
 
 
 cdef inline double value_at(const SparseRows* rows, int64_t at) noexcept nogil:
-    return (<const float*>rows.values)[at] if rows.single else (<const double*>rows.values)[at]
+    return (<const float*>rows.values)[at] if rows.dtype == FLOAT32 else (<const double*>rows.values)[at]
 
 
 cdef void measure_sparse(Sparse* sparse, double* largest, int64_t* longest) noexcept nogil:
@@ -71,47 +68,47 @@ cdef void measure_sparse(Sparse* sparse, double* largest, int64_t* longest) noex
         sparse.row_norms[i] = norm
         longest[0] = max(longest[0], rows.starts[i + 1] - rows.starts[i])
         if norm != norm or most == INFINITY:
-            fail(sparse.team, NOT_FINITE)
+            fail(sparse.context, NOT_FINITE)
     largest[0] = most
 
 
-cdef void open_sparse(Sparse* sparse, Team* team, void** arena, SparseRows rows, int64_t k) noexcept nogil:
-    cdef int64_t j, longest = 0, d = rows.d, width = padded(k, 8)
+cdef void open_sparse(Sparse* sparse, Context* context, Arena* arena, SparseRows rows, int64_t k) noexcept nogil:
+    cdef int64_t j, longest = 0, d = rows.d, width = round_up(k, 8)
     cdef double largest
     cdef int power
     cdef SparseScratch* scratch
     memset(sparse, 0, sizeof(Sparse))
-    sparse.team, sparse.rows, sparse.k, sparse.scale, sparse.slack = team, rows, k, 1, ldexp(d + 64, -51)
+    sparse.context, sparse.rows, sparse.k, sparse.scale, sparse.slack = context, rows, k, 1, ldexp(d + 64, -51)
     sparse.thin_room = min(<int64_t>MOST_THIN_VALUES, d // 16)
-    sparse.row_norms = <double*>take(team, arena, 8 * rows.n)
-    sparse.slots = <int32_t*>take(team, arena, 8 * d)
+    sparse.row_norms = new_doubles(arena, rows.n)
+    sparse.slots = <int32_t*>allocate(arena, 8 * d, 1)
     sparse.used = sparse.slots + d
-    sparse.norms = <double*>take(team, arena, 8 * width)
-    sparse.thin = <int32_t*>take(team, arena, 4 * k * (sparse.thin_room + 8))
-    sparse.thin_counts = <int64_t*>take(team, arena, 8 * k)
-    sparse.scratch = <SparseScratch*>take(team, arena, team.threads * sizeof(SparseScratch))
-    if failed(team):
+    sparse.norms = new_doubles(arena, width)
+    sparse.thin = new_int32s(arena, k * (sparse.thin_room + 8))
+    sparse.thin_counts = new_int64s(arena, k)
+    sparse.scratch = <SparseScratch*>allocate(arena, context.threads, sizeof(SparseScratch))
+    if failed(context):
         return
     memset(sparse.slots, 0, 4 * d)
     measure_sparse(sparse, &largest, &longest)
     frexp(largest, &power)
     power -= max(-SPARSE_EXPONENT, min(<int>SPARSE_EXPONENT, power))
-    if power and not failed(team):
+    if power and not failed(context):
         sparse.exponent, sparse.scale = 2 * power, ldexp(1, -power)
         measure_sparse(sparse, &largest, &longest)
     for j in range(d):
         if sparse.slots[j]:
             sparse.slots[j], sparse.used[sparse.depth] = <int32_t>sparse.depth, <int32_t>j
             sparse.depth += 1
-    sparse.table = <double*>take(team, arena, 8 * sparse.depth * width)
-    for j in range(team.threads):
+    sparse.table = new_doubles(arena, sparse.depth * width)
+    for j in range(context.threads):
         scratch = &sparse.scratch[j]
-        scratch.row = <double*>take(team, arena, 8 * d)
-        scratch.scores = <double*>take(team, arena, 8 * width)
-        scratch.candidates = <int32_t*>take(team, arena, 4 * width)
-        scratch.places = <int64_t*>take(team, arena, 8 * longest)
-        scratch.columns = <int32_t*>take(team, arena, 4 * longest)
-        if not failed(team):
+        scratch.row = new_doubles(arena, d)
+        scratch.scores = new_doubles(arena, width)
+        scratch.candidates = new_int32s(arena, width)
+        scratch.places = new_int64s(arena, longest)
+        scratch.columns = new_int32s(arena, longest)
+        if not failed(context):
             memset(scratch.row, 0, 8 * d)
 
 
@@ -124,7 +121,7 @@ cdef void center_norm_task(void* job, int64_t c, int worker) noexcept nogil:
     cdef int32_t* columns = sparse.thin + c * (sparse.thin_room + 8)
     cdef unsigned filled
     cdef vd values
-    sparse.norms[c] = squared_to(center, False, sparse.scratch[worker].row, d, sparse.scale, 1)
+    sparse.norms[c] = squared_to(center, FLOAT64, sparse.scratch[worker].row, d, sparse.scale, 1)
     while j < d and count <= sparse.thin_room:
         values = load8(center + j, d - j)
         filled = 255 & ~(d_le(values, d_set(0)) & d_le(d_set(0), values))
@@ -139,7 +136,7 @@ cdef void center_norm_task(void* job, int64_t c, int worker) noexcept nogil:
 cdef void table_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Sparse* sparse = <Sparse*>job
     cdef int64_t c, slot, first = task * SPARSE_BATCH, stop = min(sparse.depth, first + SPARSE_BATCH)
-    cdef int64_t width = padded(sparse.k, 8)
+    cdef int64_t width = round_up(sparse.k, 8)
     cdef const int32_t* used = sparse.used
     cdef double* table = sparse.table
     cdef const double* center
@@ -154,16 +151,16 @@ cdef void pass_over_sparse(Sparse* sparse, const double* centers, Task task) noe
     """Lay out the centres, and run a task for each batch of rows."""
     cdef int64_t c, k = sparse.k, n = sparse.rows.n
     sparse.centers, sparse.tame, sparse.tied = centers, True, 0
-    run(sparse.team, center_norm_task, sparse, k, 0.4 * k * sparse.rows.d)
-    run(sparse.team, table_task, sparse, parts(sparse.depth, SPARSE_BATCH), 0.8 * k * sparse.depth)
-    if failed(sparse.team):
+    run_tasks(sparse.context, center_norm_task, sparse, k, 0.4 * k * sparse.rows.d)
+    run_tasks(sparse.context, table_task, sparse, ceil_div(sparse.depth, SPARSE_BATCH), 0.8 * k * sparse.depth)
+    if failed(sparse.context):
         return
-    for c in range(padded(k, 8)):
+    for c in range(round_up(k, 8)):
         if c < k:
             sparse.tame &= sparse.norms[c] < TAME_SQUARE
         else:
             sparse.norms[c] = INFINITY
-    run(sparse.team, task, sparse, parts(n, SPARSE_BATCH), (n + sparse.rows.starts[n]) * (2 + 0.1 * k))
+    run_tasks(sparse.context, task, sparse, ceil_div(n, SPARSE_BATCH), (n + sparse.rows.starts[n]) * (2 + 0.1 * k))
 
 
 # The filter
@@ -188,7 +185,7 @@ cdef inline void sparse_tile(
 
 cdef void score_sparse_row(const Sparse* sparse, int64_t i, SparseScratch* scratch) noexcept nogil:
     """(1 - slack) |c|² - 2 x·c for each centre. With (1 - slack) |x|², that is below the exact square."""
-    cdef int64_t at, c, first = sparse.rows.starts[i], width = padded(sparse.k, 8)
+    cdef int64_t at, c, first = sparse.rows.starts[i], width = round_up(sparse.k, 8)
     cdef int64_t last = sparse.rows.starts[sparse.rows.n] - 1
     cdef const int32_t* columns = sparse.rows.columns
     cdef const int32_t* slots = sparse.slots
@@ -278,7 +275,7 @@ cdef double unfolded_square(
     cdef int64_t j, a = 0, b = 0, d = sparse.rows.d, whole = d - d % 32, thin_count = sparse.thin_counts[c]
     cdef const double* center = sparse.centers + c * d
     if thin_count < 0 or count > sparse.thin_room:
-        return squared_to(scratch.row, False, center, d, 1, 1)
+        return squared_to(scratch.row, FLOAT64, center, d, 1, 1)
     cdef const int32_t* thin = sparse.thin + c * (sparse.thin_room + 8)
     cdef int64_t in_row, in_center
     cdef double gap
@@ -310,8 +307,8 @@ cdef int32_t settle_sparse(Sparse* sparse, int64_t i, SparseScratch* scratch, in
             if not judge.tied or sparse.rank[candidates[at]] < sparse.rank[candidates[best]]:
                 best = at
     if not LEAST_SQUARE <= squares[best] <= MOST_SQUARE:
-        judge.team, judge.centers, judge.rank, judge.tied = sparse.team, sparse.centers, sparse.rank, 0
-        judge.rows.data, judge.rows.n, judge.rows.d = scratch.row, 1, sparse.rows.d
+        judge.context, judge.centers, judge.rank, judge.tied = sparse.context, sparse.centers, sparse.rank, 0
+        judge.rows = dense_rows(scratch.row, FLOAT64, 1, sparse.rows.d, NULL)
         best = settle(&judge, 0, candidates, count, squares, &unit)
     if judge.tied and not os_read(&sparse.tied):
         os_swap(&sparse.tied, 1)
@@ -330,7 +327,7 @@ cdef double sparse_distance(
     square = unfolded_square(sparse, scratch, columns, c)
     cdef double distance = sqrt(square)
     if not LEAST_SQUARE <= square <= MOST_SQUARE and not (square == 0 and is_center(sparse, scratch, columns, c)):
-        distance = distance_to(scratch.row, False, sparse.centers + c * d, d)
+        distance = distance_to(scratch.row, FLOAT64, sparse.centers + c * d, d)
     clear_row(scratch, columns)
     return distance
 
@@ -366,19 +363,21 @@ cdef void sparse_distance_task(void* job, int64_t task, int worker) noexcept nog
         score_sparse_row(sparse, i, scratch)
         for c in range(sparse.k):
             distance = sparse_distance(sparse, i, c, scratch.scores[c] - sparse.norms[c] * (1 - sparse.slack), scratch)
-            if sparse.rows.single:
+            if sparse.rows.dtype == FLOAT32:
                 (<float*>sparse.distances)[i * sparse.k + c] = <float>distance
             else:
                 (<double*>sparse.distances)[i * sparse.k + c] = distance
 
 
-cdef void assign_sparse(Team* team, SparseRows rows, const double* centers, int64_t k, int32_t* out) noexcept nogil:
-    cdef void* arena = NULL
+cdef void assign_sparse(
+    Context* context, SparseRows rows, const double* centers, int64_t k, int32_t* out
+) noexcept nogil:
+    cdef Arena arena = new_arena(context)
     cdef Sparse sparse
     cdef int32_t c
-    cdef int32_t* rank = <int32_t*>take(team, &arena, 4 * k)
-    open_sparse(&sparse, team, &arena, rows, k)
-    if not failed(team):
+    cdef int32_t* rank = new_int32s(&arena, k)
+    open_sparse(&sparse, context, &arena, rows, k)
+    if not failed(context):
         for c in range(k):
             rank[c] = c
         sparse.rank, sparse.labels = rank, out
@@ -386,10 +385,12 @@ cdef void assign_sparse(Team* team, SparseRows rows, const double* centers, int6
     release(&arena)
 
 
-cdef void sparse_distances(Team* team, SparseRows rows, const double* centers, int64_t k, void* out) noexcept nogil:
-    cdef void* arena = NULL
+cdef void sparse_distances(
+    Context* context, SparseRows rows, const double* centers, int64_t k, void* out
+) noexcept nogil:
+    cdef Arena arena = new_arena(context)
     cdef Sparse sparse
-    open_sparse(&sparse, team, &arena, rows, k)
+    open_sparse(&sparse, context, &arena, rows, k)
     sparse.distances = out
     pass_over_sparse(&sparse, centers, sparse_distance_task)
     release(&arena)

@@ -30,8 +30,8 @@ cdef struct Batch:
 
 
 cdef inline void* carve(char** cursor, int64_t size) noexcept nogil:
-    cursor[0] += padded(size, 64)
-    return cursor[0] - padded(size, 64)
+    cursor[0] += round_up(size, 64)
+    return cursor[0] - round_up(size, 64)
 
 
 cdef int64_t lay_out_batch(const Groups* groups, char* memory, Batch* batch) noexcept nogil:
@@ -78,7 +78,7 @@ cdef bint move_bounds(const Groups* groups, Batch* batch) noexcept nogil:
     cdef vf upper, lower, least
     cdef vi label, own
     cdef unsigned active, anyone = 0
-    for v in range(parts(batch.rows, LANES)):
+    for v in range(ceil_div(batch.rows, LANES)):
         at = v * LANES
         label = i_load(labels + at)
         upper = f_mul(f_add(f_load(batch.upper + at), f_lookup(groups.drift, k, label)), f_set(1 + 4 * ROUNDOFF))
@@ -94,7 +94,7 @@ cdef bint move_bounds(const Groups* groups, Batch* batch) noexcept nogil:
         batch.active[v] = active
         anyone |= active
     for g in range(count):
-        for v in range(parts(batch.rows, LANES)):
+        for v in range(ceil_div(batch.rows, LANES)):
             wanted[g * vectors + v] &= batch.active[v]
     return anyone != 0
 
@@ -102,7 +102,7 @@ cdef bint move_bounds(const Groups* groups, Batch* batch) noexcept nogil:
 cdef inline int64_t list_rows(const uint32_t* masks, int64_t rows, int32_t* places) noexcept nogil:
     cdef int64_t v, count = 0
     cdef vi numbers = lane_numbers()
-    for v in range(parts(rows, LANES)):
+    for v in range(ceil_div(rows, LANES)):
         count += i_store_masked(places + count, masks[v], numbers)
         numbers = i_add(numbers, i_set(LANES))
     return count
@@ -113,7 +113,7 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
     cdef const Rows* rows = &groups.judge.rows
     cdef int64_t i, size, active = 0, wanted = 0, start = batch.start + batch.rows, vectors = groups.batch // LANES
     cdef const char* at
-    for i in range(parts(batch.rows, LANES)):
+    for i in range(ceil_div(batch.rows, LANES)):
         active += count_bits(batch.active[i])
     if start == rows.n or 8 * active < batch.rows:
         return Stream(NULL, NULL, 0)
@@ -121,7 +121,7 @@ cdef Stream next_batch(const Groups* groups, const Batch* batch) noexcept nogil:
         size = codes_size(&groups.coding, groups.batch)
         at = groups.codes + start // groups.batch * size
     elif rows.index == NULL:
-        size = min(groups.batch, rows.n - start) * rows.d * (4 if rows.single else 8)
+        size = min(groups.batch, rows.n - start) * rows.d * itemsize(rows.dtype)
         at = <const char*>row_at(rows, start)
     else:
         return Stream(NULL, NULL, 0)
@@ -173,7 +173,7 @@ cdef void score_groups(const Groups* groups, Batch* batch) noexcept nogil:
         batch.tally.scores += count * groups.size
         score_rows(scoring_of(groups, batch, g, &ahead), batch.places, count, batch.listed_first, batch.listed_second)
         listed = 0
-        for v in range(parts(batch.rows, LANES)):  # from the order of the list back to that of the rows
+        for v in range(ceil_div(batch.rows, LANES)):  # from the order of the list back to that of the rows
             at = (v * groups.count + g) * LANES
             i_store(batch.first + at, i_load_masked(batch.listed_first + listed, wanted[v], i_set(INT32_MAX)))
             i_store(batch.second + at, i_load_masked(batch.listed_second + listed, wanted[v], i_set(INT32_MAX)))
@@ -339,7 +339,7 @@ cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most
     if not groups.bounded:
         want_everything(groups, batch)
     elif move_bounds(groups, batch):
-        memcpy(batch.fresh, groups.labels.now + batch.start, 4 * padded(batch.rows, LEAF))
+        memcpy(batch.fresh, groups.labels.now + batch.start, 4 * round_up(batch.rows, LEAF))
     else:
         return False
 
@@ -351,7 +351,7 @@ cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most
         count = list_rows(batch.active, batch.rows, batch.places)
         code_rows(groups.coding, rows[0], batch.start, batch.places, count, batch.codes, batch.spare, TAME_NORM)
     score_groups(groups, batch)
-    for i in range(parts(batch.rows, LANES)):
+    for i in range(ceil_div(batch.rows, LANES)):
         if batch.active[i]:
             batch.active[i] = choose(groups, batch, i)
     count = list_rows(batch.active, batch.rows, batch.places)
@@ -361,7 +361,7 @@ cdef bint label_batch(Groups* groups, Batch* batch, int64_t number, int64_t most
         if i >= 4:
             recheck(groups, batch, batch.places[i - 4])
         if batch.unpolled > CELLS_BETWEEN_POLLS:
-            if given_up(groups.judge.team, worker):
+            if should_stop(groups.judge.context, worker):
                 break
             batch.unpolled = 0
     return True

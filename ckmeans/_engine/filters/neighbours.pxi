@@ -4,7 +4,7 @@ cdef enum:
     LAYERS = 4
 
 
-cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t count, double* axis) noexcept nogil:
+cdef void place_along(const double* centers, int64_t d, SortItem* items, int64_t count, double* axis) noexcept nogil:
     """Project the centres on `axis`, and turn it towards their main direction: a step of power iteration."""
     cdef double* mean = axis + d
     cdef double* turned = axis + 2 * d
@@ -29,11 +29,11 @@ cdef void place_along(const double* centers, int64_t d, Keyed* items, int64_t co
 
 
 cdef void halve(
-    Team* team, const double* centers, int64_t d, Keyed* items, int64_t count, int64_t size, double* axis
+    Context* context, const double* centers, int64_t d, SortItem* items, int64_t count, int64_t size, double* axis
 ) noexcept nogil:
     cdef double* mean = axis + d
-    cdef int64_t i, j, half = parts(count, size) // 2 * size
-    if count <= size or given_up(team, 0):
+    cdef int64_t i, j, half = ceil_div(count, size) // 2 * size
+    if count <= size or should_stop(context, 0):
         return
     memset(mean, 0, 8 * d)
     for i in range(count):
@@ -43,9 +43,9 @@ cdef void halve(
         axis[j] = centers[items[0].cluster * d + j] - mean[j]
     for i in range(2):
         place_along(centers, d, items, count, axis)
-    sort_keyed(items, count)
-    halve(team, centers, d, items, half, size, axis)
-    halve(team, centers, d, items + half, count - half, size, axis)
+    sort_items(items, count)
+    halve(context, centers, d, items, half, size, axis)
+    halve(context, centers, d, items + half, count - half, size, axis)
 
 
 cdef void gather_neighbours(const Judge* judge, int32_t* order, int64_t size, const double* origin) noexcept nogil:
@@ -54,19 +54,19 @@ cdef void gather_neighbours(const Judge* judge, int32_t* order, int64_t size, co
     With an `origin`, first cut them into layers by their distance from it. In many columns, that parts the centres of
     tiny clusters, which lie far from all rows and stay still, from the others: a quarter fewer scores on embeddings.
     """
-    cdef void* arena = NULL
-    cdef int64_t i, k = judge.k, d = judge.rows.d, layer = k if origin == NULL else parts(k, LAYERS * size) * size
+    cdef Arena arena = new_arena(judge.context)
+    cdef int64_t i, k = judge.k, d = judge.rows.d, layer = k if origin == NULL else ceil_div(k, LAYERS * size) * size
     if k <= size:
         return
-    cdef Keyed* items = <Keyed*>take(judge.team, &arena, k * sizeof(Keyed))
-    cdef double* axis = <double*>take(judge.team, &arena, 24 * d)
-    if not failed(judge.team):
+    cdef SortItem* items = <SortItem*>allocate(&arena, k, sizeof(SortItem))
+    cdef double* axis = <double*>allocate(&arena, 24 * d, 1)
+    if not failed(judge.context):
         for i in range(k):
-            items[i] = keyed(0 if origin == NULL else distance_to(judge.centers + i * d, False, origin, d), i)
+            items[i] = sort_item(0 if origin == NULL else distance_to(judge.centers + i * d, FLOAT64, origin, d), i)
         if origin != NULL:
-            sort_keyed(items, k)
-        for i in range(parts(k, layer)):
-            halve(judge.team, judge.centers, d, items + i * layer, min(layer, k - i * layer), size, axis)
+            sort_items(items, k)
+        for i in range(ceil_div(k, layer)):
+            halve(judge.context, judge.centers, d, items + i * layer, min(layer, k - i * layer), size, axis)
         for i in range(k):
             order[i] = items[i].cluster
     release(&arena)

@@ -38,7 +38,7 @@ cdef struct Groups:
     int64_t batches_per_task
     bint true_scores
     double budget  # left for `codes`
-    void* codes_arena
+    Arena codes_arena
     bint grouped  # the centres have their slots
     bint layered  # by length first
     bint bounded  # `bounds` hold for `previous`
@@ -66,15 +66,15 @@ cdef void set_coding(Groups* groups, const Frame* frame, bint as_bytes) noexcept
     """Keep the coded rows from step to step, if the budget allows."""
     groups.coding = coding_of(frame, groups.judge.rows.d, as_bytes)
     groups.bounded, groups.coded, groups.codes, groups.true_scores = False, False, NULL, False
-    cdef int64_t size = parts(groups.judge.rows.n, groups.batch) * codes_size(&groups.coding, groups.batch)
+    cdef int64_t size = ceil_div(groups.judge.rows.n, groups.batch) * codes_size(&groups.coding, groups.batch)
     release(&groups.codes_arena)
     if groups.judge.rows.n * codes_size(&groups.coding, 1) <= groups.budget:
-        groups.codes = <char*>take(groups.judge.team, &groups.codes_arena, size)
+        groups.codes = <char*>allocate(&groups.codes_arena, size, 1)
 
 
-cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double budget) noexcept nogil:
+cdef void open_groups(Groups* groups, Arena* arena, const Frame* frame, double budget) noexcept nogil:
     """`budget` is the bytes that may be kept from step to step."""
-    cdef Team* team = groups.judge.team
+    cdef Context* context = groups.judge.context
     cdef int64_t n = groups.judge.rows.n, d = groups.judge.rows.d, k = groups.judge.k
     cdef Batch layout
     groups.coding = coding_of(frame, d, bytes_pay(d, k))
@@ -83,34 +83,34 @@ cdef void open_groups(Groups* groups, void** arena, const Frame* frame, double b
     cdef bint keep_codes = spare >= codes_size(&groups.coding, 1)
     spare -= codes_size(&groups.coding, 1) if keep_codes else 0
 
-    cdef int64_t vectors = parts(GROUP_STEPS if keep_bounds else UNBOUNDED_GROUP_STEPS, groups.coding.depth)
+    cdef int64_t vectors = ceil_div(GROUP_STEPS if keep_bounds else UNBOUNDED_GROUP_STEPS, groups.coding.depth)
     cdef int64_t most = <int64_t>min(1 + spare / 4, <double>MOST_GROUPS) if keep_bounds else MOST_GROUPS
-    groups.count = min(most, parts(k, vectors * LANES))
-    groups.size = min(padded(parts(k, groups.count), 2 * LANES), padded(k, LANES))
-    groups.count, groups.tags = parts(k, groups.size), tag_mask(groups.size)
+    groups.count = min(most, ceil_div(k, vectors * LANES))
+    groups.size = min(round_up(ceil_div(k, groups.count), 2 * LANES), round_up(k, LANES))
+    groups.count, groups.tags = ceil_div(k, groups.size), tag_mask(groups.size)
     cdef int64_t words = max(k if keeps_scores(groups) else 0, d) + (0 if keep_codes else 4 * d)
-    groups.batch = max(<int64_t>LEAF, min(<int64_t>MOST_BATCH, BATCH_WORDS // words // LEAF * LEAF, padded(n, LEAF)))
+    groups.batch = max(<int64_t>LEAF, min(<int64_t>MOST_BATCH, BATCH_WORDS // words // LEAF * LEAF, round_up(n, LEAF)))
     groups.batches_per_task = max(1, min(n // (64 * groups.batch), 4096 // groups.batch))
     groups.grouped, groups.layered, groups.steps, groups.tally = False, False, 0, Tally(0, 0, 0)
     groups.budget = budget - 4.0 * n * (groups.count + 1)
     set_coding(groups, frame, groups.coding.as_bytes)
 
-    cdef int64_t batches = parts(n, groups.batch), slots = groups.count * groups.size
+    cdef int64_t batches = ceil_div(n, groups.batch), slots = groups.count * groups.size
     groups.bounds, groups.previous = NULL, NULL
     if keep_bounds:
-        groups.bounds = <float*>take(team, arena, 4 * batches * groups.batch * (groups.count + 1))
-        groups.previous = <double*>take(team, arena, 8 * k * d)
-    open_codebook(&groups.book, team, arena, d, k)
-    groups.group = <int32_t*>take(team, arena, 4 * slots)
-    groups.drift = <float*>take(team, arena, 4 * slots)
-    groups.group_drift = <float*>take(team, arena, 4 * groups.count)
-    groups.group_error = <float*>take(team, arena, 4 * groups.count)
+        groups.bounds = new_floats(arena, batches * groups.batch * (groups.count + 1))
+        groups.previous = new_doubles(arena, k * d)
+    open_codebook(&groups.book, context, arena, d, k)
+    groups.group = new_int32s(arena, slots)
+    groups.drift = new_floats(arena, slots)
+    groups.group_drift = new_floats(arena, groups.count)
+    groups.group_error = new_floats(arena, groups.count)
     groups.scratch_size = lay_out_batch(groups, <char*>groups, &layout)
-    groups.scratch = <char*>take(team, arena, team.threads * groups.scratch_size)
+    groups.scratch = <char*>allocate(arena, context.threads * groups.scratch_size, 1)
 
 
 cdef inline int64_t group_stop(const Groups* groups, int64_t g) noexcept nogil:
-    return min((g + 1) * groups.size, padded(groups.judge.k, LANES))
+    return min((g + 1) * groups.size, round_up(groups.judge.k, LANES))
 
 
 cdef void follow_vector(void* job, int64_t vector, int worker) noexcept nogil:
@@ -128,7 +128,7 @@ cdef void follow_vector(void* job, int64_t vector, int worker) noexcept nogil:
         if groups.bounded:
             if memcmp(center, groups.previous + c * d, 8 * d) == 0:
                 continue
-            drift = distance_to(center, False, groups.previous + c * d, d) * groups.coding.frame.scale
+            drift = distance_to(center, FLOAT64, groups.previous + c * d, d) * groups.coding.frame.scale
             groups.drift[c] = <float>min(drift * (1 + 4 * ROUNDOFF) + 1e-15, <double>FARTHEST)
         if groups.previous != NULL:
             memcpy(groups.previous + c * d, center, 8 * d)
@@ -149,13 +149,13 @@ cdef void follow_centers(Groups* groups) noexcept nogil:
             gather_neighbours(
                 judge, groups.book.center, groups.size, groups.coding.frame.origin if groups.layered else NULL
             )
-        memset(groups.group, 0, 4 * padded(k, LANES))
-        memset(groups.drift, 0, 4 * padded(k, LANES))
+        memset(groups.group, 0, 4 * round_up(k, LANES))
+        memset(groups.drift, 0, 4 * round_up(k, LANES))
         for slot in range(k):
             groups.group[groups.book.center[slot]] = <int32_t>(slot // groups.size)
         groups.grouped = True
-    run(judge.team, follow_vector, groups, parts(k, LANES), k * (10.0 + judge.rows.d))
-    if failed(judge.team):
+    run_tasks(judge.context, follow_vector, groups, ceil_div(k, LANES), k * (10.0 + judge.rows.d))
+    if failed(judge.context):
         return
     groups.relative_error = 0
     for g in range(groups.count):
@@ -172,12 +172,12 @@ cdef void group_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Batch batch
     cdef int64_t i, number, first = task * groups.batches_per_task
     lay_out_batch(groups, groups.scratch + worker * groups.scratch_size, &batch)
-    for number in range(first, min(first + groups.batches_per_task, parts(groups.judge.rows.n, groups.batch))):
+    for number in range(first, min(first + groups.batches_per_task, ceil_div(groups.judge.rows.n, groups.batch))):
         if label_batch(groups, &batch, number, groups.batch, worker):
             for i from 0 <= i < batch.rows by LEAF:
                 commit(groups.labels, &groups.judge.rows, batch.start + i, batch.fresh + i)
         else:
-            memset(groups.labels.moved + batch.start // LEAF, 0, 8 * parts(batch.rows, LEAF))
+            memset(groups.labels.moved + batch.start // LEAF, 0, 8 * ceil_div(batch.rows, LEAF))
     os_add(&groups.tally.scores, batch.tally.scores)
     if groups.coding.as_bytes:
         os_add(&groups.tally.rechecks, batch.tally.rechecks)
@@ -198,7 +198,7 @@ cdef void probe(Groups* groups) noexcept nogil:
     """Learn from a few rows before the first step, which may be the only one."""
     cdef Batch batch
     for _ in range(2):
-        if groups.coding.as_bytes and not failed(groups.judge.team):
+        if groups.coding.as_bytes and not failed(groups.judge.context):
             lay_out_batch(groups, groups.scratch, &batch)
             label_batch(groups, &batch, 0, PROBED_ROWS, 0)
             learn(groups, batch.tally, PROBED_ROWS, groups.bounds == NULL)
@@ -213,8 +213,8 @@ cdef void assign_by_groups(Groups* groups) noexcept nogil:
     if groups.steps == 0 and groups.coding.as_bytes and n >= 64 * PROBED_ROWS:
         probe(groups)
     groups.tally = Tally(0, 0, 0)
-    run(
-        judge.team, group_task, groups, parts(parts(n, groups.batch), groups.batches_per_task),
+    run_tasks(
+        judge.context, group_task, groups, ceil_div(ceil_div(n, groups.batch), groups.batches_per_task),
         n * (3 + scoring_time(&groups.coding, judge.k)),
     )
     groups.steps += 1

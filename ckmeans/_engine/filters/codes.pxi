@@ -38,8 +38,8 @@ cdef struct Codes:
 
 cdef Coding coding_of(const Frame* frame, int64_t d, bint as_bytes) noexcept nogil:
     cdef int64_t per_word = 4 if as_bytes else 2
-    cdef float slack = <float>((parts(d, LANES) + 32) * ROUNDOFF)  # the roundings in a norm, and a few in a score
-    return Coding(frame, d, as_bytes, parts(d, per_word), padded(d, LANES) // per_word, slack)
+    cdef float slack = <float>((ceil_div(d, LANES) + 32) * ROUNDOFF)  # the roundings in a norm, and a few in a score
+    return Coding(frame, d, as_bytes, ceil_div(d, per_word), round_up(d, LANES) // per_word, slack)
 
 
 cdef inline int64_t codes_size(const Coding* coding, int64_t count) noexcept nogil:
@@ -48,7 +48,7 @@ cdef inline int64_t codes_size(const Coding* coding, int64_t count) noexcept nog
 
 cdef inline int64_t room_for_codes(int64_t d, int64_t count) noexcept nogil:
     """Enough for either coding."""
-    return 4 * count * (padded(d, LANES) // 2 + 6)
+    return 4 * count * (round_up(d, LANES) // 2 + 6)
 
 
 cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept nogil:
@@ -61,7 +61,7 @@ cdef inline Codes codes_in(void* memory, int64_t stride, int64_t count) noexcept
 
 cdef inline int64_t coding_scratch(int64_t d) noexcept nogil:
     """The bytes that `code_rows` and `code_centers` need to spare."""
-    return padded(4 * LANES * padded(d, LANES) + room_for_codes(d, LANES), 64)
+    return round_up(4 * LANES * round_up(d, LANES) + room_for_codes(d, LANES), 64)
 
 
 cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left) noexcept nogil:
@@ -75,7 +75,7 @@ cdef inline vf framed(const real* x, const Frame* frame, int64_t j, int64_t left
             f_set(<float>frame.scale),
         )
     else:
-        for half in range(parts(LANES, 8)):
+        for half in range(ceil_div(LANES, 8)):
             halves[half] = d_set(0)
             if left > 8 * half:
                 values = load8(x + j + 8 * half, left - 8 * half)
@@ -107,7 +107,7 @@ cdef inline void code_vector_of_rows(
 ) noexcept nogil:
     """Code LANES points into `places`, which rise by 1 or else end in repeats."""
     cdef Frame frame = coding.frame[0]
-    cdef int64_t j, d = coding.d, width = padded(d, LANES)
+    cdef int64_t j, d = coding.d, width = round_up(d, LANES)
     cdef vf norms[16]
     cdef vf others[16]
     cdef vf totals[16]
@@ -186,7 +186,7 @@ cdef void code_rows(
     cdef const void* points[16]
     cdef int64_t at, r
     cdef bint gaps = count and (rows.index != NULL or places[count - 1] >= count)  # defeat the CPU's own prefetching
-    for at in range(count, padded(count, LANES)):
+    for at in range(count, round_up(count, LANES)):
         places[at] = places[count - 1]
     for at from 0 <= at < count by LANES:
         for r in range(LANES):
@@ -194,11 +194,11 @@ cdef void code_rows(
         for r in range(at + LANES if at else 0, min(count, at + 2 * LANES) if gaps else 0):
             fetch_row(&rows, start + places[r])
         if HAS_BYTES and coding.as_bytes:
-            if rows.single:
+            if rows.dtype == FLOAT32:
                 code_vector_of_rows(&coding, <const float**>points, places + at, &codes, spare, tame, True)
             else:
                 code_vector_of_rows(&coding, <const double**>points, places + at, &codes, spare, tame, True)
-        elif rows.single:
+        elif rows.dtype == FLOAT32:
             code_vector_of_rows(&coding, <const float**>points, places + at, &codes, spare, tame, False)
         else:
             code_vector_of_rows(&coding, <const double**>points, places + at, &codes, spare, tame, False)
@@ -211,13 +211,13 @@ cdef struct Codebook:
     int32_t* center  # in each slot
 
 
-cdef void open_codebook(Codebook* book, Team* team, void** arena, int64_t d, int64_t k) noexcept nogil:
+cdef void open_codebook(Codebook* book, Context* context, Arena* arena, int64_t d, int64_t k) noexcept nogil:
     """With each centre in the slot of its own number."""
-    cdef int64_t slot, slots = padded(k, LANES)
-    cdef void* memory = take(team, arena, room_for_codes(d, slots))
-    book.center = <int32_t*>take(team, arena, 4 * slots)
-    if not failed(team):
-        book.codes = codes_in(memory, parts(d, 2), slots)
+    cdef int64_t slot, slots = round_up(k, LANES)
+    cdef void* memory = allocate(arena, room_for_codes(d, slots), 1)
+    book.center = new_int32s(arena, slots)
+    if not failed(context):
+        book.codes = codes_in(memory, ceil_div(d, 2), slots)
         for slot in range(slots):
             book.center[slot] = <int32_t>min(slot, k - 1)
 
@@ -229,12 +229,12 @@ cdef void code_centers(
     cdef int64_t index[16]
     cdef int32_t places[16]
     cdef int64_t j, r, count = min(<int64_t>LANES, k - slot)
-    cdef Codes coded = codes_in(spare + LANES * padded(coding.d, LANES), coding.stride, LANES)
+    cdef Codes coded = codes_in(spare + LANES * round_up(coding.d, LANES), coding.stride, LANES)
     cdef int32_t* out = book.codes.words + slot * coding.depth
     cdef int32_t flip = <int32_t>(<uint32_t>BYTE_BIAS * 0x01010101u) if coding.as_bytes else 0
     for r in range(LANES):
         index[r], places[r] = book.center[slot + min(r, count - 1)], <int32_t>r
-    cdef Rows rows = Rows(centers, False, LANES, coding.d, NULL, &index[0])
+    cdef Rows rows = Rows(centers, FLOAT64, LANES, coding.d, NULL, &index[0])
     code_rows(coding[0], rows, 0, places, LANES, coded, spare, WILDEST_NORM)
     for j in range(coding.depth):
         for r in range(LANES):

@@ -15,7 +15,7 @@ cdef enum:
     WEIGHT_IN = 16
     WEIGHT_OUT = 17
     MEMBERS = 18
-    ARRIVALS = 19  # this and the next are since the last summary
+    ARRIVALS = 19  # this and the next are since the last stats
     CHANGES = 20
     CELL_HEAD = 24
 
@@ -30,7 +30,7 @@ cdef struct Sums:
     Judge* judge
     Labels* labels
     const Frame* frame
-    Summary* summary
+    ClusterStats* stats
     int64_t stripes
     int64_t ranges  # of clusters, to give each thread a task when stripes are few
     int64_t width  # of a cell
@@ -50,24 +50,26 @@ cdef struct Move:
     int32_t joins
 
 
-cdef void open_sums(Sums* sums, void** arena) noexcept nogil:
-    cdef Team* team = sums.judge.team
+cdef void open_sums(Sums* sums, Arena* arena) noexcept nogil:
+    cdef Context* context = sums.judge.context
     cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
     sums.stripes = max(1, min(<int64_t>MOST_STRIPES, n // (k * STRIPE_ROWS_PER_CLUSTER), n // 4096))
     while sums.stripes & (sums.stripes - 1):  # a power of two is shared evenly by the usual numbers of threads
         sums.stripes += 1
-    sums.width = CELL_HEAD + padded(d, 8)
+    sums.width = CELL_HEAD + round_up(d, 8)
     sums.started = False
-    sums.cells = <double*>take(team, arena, 8 * sums.stripes * k * sums.width)
-    sums.anchors = <double*>take(team, arena, 8 * k * d)
-    sums.offsets = <double*>take(team, arena, 8 * k * padded(d, 8))
-    sums.errors = <double*>take(team, arena, 8 * k)
-    sums.arrivals = <int64_t*>take(team, arena, 8 * k)
-    sums.stale = <char*>take(team, arena, k)
-    sums.summary.means = <double*>take(team, arena, 8 * k * d)
-    sums.summary.weights = <double*>take(team, arena, 8 * k)
-    sums.summary.scatter = <double*>take(team, arena, 8 * k)
-    sums.summary.exponent = sums.frame.exponent
+    sums.cells = new_doubles(arena, sums.stripes * k * sums.width)
+    sums.anchors = new_doubles(arena, k * d)
+    sums.offsets = new_doubles(arena, k * round_up(d, 8))
+    sums.errors = new_doubles(arena, k)
+    sums.arrivals = new_int64s(arena, k)
+    sums.stale = new_flags(arena, k)
+    sums.stats.origins = new_doubles(arena, k * d)
+    sums.stats.sums = new_doubles(arena, k * d)
+    sums.stats.sum_scale = 1 / (sums.frame.shrink * sums.frame.grow)
+    sums.stats.weights = new_doubles(arena, k)
+    sums.stats.scatter = new_doubles(arena, k)
+    sums.stats.exponent = sums.frame.exponent
 
 
 cdef inline void add_row(
@@ -102,7 +104,7 @@ cdef inline void add_moves(
     cdef vd arriving = tally_of(1, False), leaving = tally_of(1, True)
     cdef bint gaps = count and (rows.index != NULL or moves[count - 1].position - moves[0].position >= count)
     cdef int64_t ahead = max(2, 512 // (d + 8)) if gaps else 0
-    rows.d, rows.single = d, real is float
+    rows.d, rows.dtype = d, FLOAT32 if real is float else FLOAT64
     if plain:
         rows.index = NULL
     for i in range(min(ahead, count)):
@@ -115,7 +117,7 @@ cdef inline void add_moves(
             if weight == 0:
                 continue
             arriving, leaving = tally_of(weight, False), tally_of(weight, True)
-        x, c = data + origin_of(&rows, moves[i].position) * d, moves[i].leaves
+        x, c = data + index_of(&rows, moves[i].position) * d, moves[i].leaves
         if c >= 0:
             add_row(cells + c * width, x, anchors + c * d, d, weight, leaving, True, shrink, grow)
         c = moves[i].joins
@@ -127,7 +129,7 @@ cdef inline void add_moves_of(
     const Sums* sums, double* cells, const real* data, const Move* moves, int64_t count
 ) noexcept nogil:
     cdef const Rows* rows = &sums.judge.rows
-    if rows.index != NULL or rows.weights != NULL or sums.frame.exponent != 0:
+    if rows.index != NULL or rows.sample_weight != NULL or sums.frame.exponent != 0:
         add_moves(sums, cells, data, rows.d, moves, count, False)
     elif 0 < rows.d < 8:  # said apart, so that the compiler drops the loop over columns
         add_moves(sums, cells, data, rows.d, moves, count, True)
@@ -136,7 +138,7 @@ cdef inline void add_moves_of(
 
 
 cdef void apply_moves(const Sums* sums, double* cells, const Move* moves, int64_t count) noexcept nogil:
-    if sums.judge.rows.single:
+    if sums.judge.rows.dtype == FLOAT32:
         add_moves_of(sums, cells, <const float*>sums.judge.rows.data, moves, count)
     else:
         add_moves_of(sums, cells, <const double*>sums.judge.rows.data, moves, count)
@@ -146,7 +148,7 @@ cdef void sum_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef Sums* sums = <Sums*>job
     cdef Labels labels = sums.labels[0]
     cdef int64_t n = sums.judge.rows.n, k = sums.judge.k, stripe = task // sums.ranges, part = task % sums.ranges
-    cdef int64_t leaves = parts(n, LEAF), leaf, position, count = 0
+    cdef int64_t leaves = ceil_div(n, LEAF), leaf, position, count = 0
     cdef int32_t c, low = <int32_t>(part * k // sums.ranges), high = <int32_t>((part + 1) * k // sums.ranges)
     cdef double* cells = sums.cells + stripe * k * sums.width
     cdef Move queue[QUEUE + LEAF + 1]
@@ -186,13 +188,20 @@ cdef inline double shortened(double value) noexcept nogil:
     return value
 
 
+cdef inline double next_anchor(const Sums* sums, int64_t c, int64_t j) noexcept nogil:
+    cdef const ClusterStats* stats = sums.stats
+    cdef int64_t at = c * sums.judge.rows.d + j
+    return stats.origins[at] + stats.sums[at] / stats.weights[c] * stats.sum_scale
+
+
 cdef void summarise_cluster(Sums* sums, int64_t c) noexcept nogil:
     """Add up a cluster's stripes into its weight, mean and scatter, and judge whether they can be trusted."""
     cdef int64_t stripe, j, d = sums.judge.rows.d, k = sums.judge.k
     cdef double head[CELL_HEAD]
     cdef double* cell
-    cdef double* offset = sums.offsets + c * padded(d, 8)
-    cdef double* mean = sums.summary.means + c * d
+    cdef double* offset = sums.offsets + c * round_up(d, 8)
+    cdef double* origin = sums.stats.origins + c * d
+    cdef double* reported = sums.stats.sums + c * d
     cdef double* anchor = sums.anchors + c * d
     memset(head, 0, sizeof(head))
     for stripe in range(sums.stripes):
@@ -205,8 +214,9 @@ cdef void summarise_cluster(Sums* sums, int64_t c) noexcept nogil:
     if head[CHANGES] == 0:
         return
     if head[MEMBERS] == 0:
-        sums.summary.weights[c] = sums.summary.scatter[c] = 0
-        memcpy(mean, sums.judge.centers + c * d, 8 * d)
+        sums.stats.weights[c] = sums.stats.scatter[c] = 0
+        memcpy(origin, sums.judge.centers + c * d, 8 * d)
+        memset(reported, 0, 8 * d)
         return
 
     cdef vd total, length = d_set(0)
@@ -217,30 +227,34 @@ cdef void summarise_cluster(Sums* sums, int64_t c) noexcept nogil:
             total = d_add(total, d_load(sums.cells + (stripe * k + c) * sums.width + CELL_HEAD + j))
         d_store(offset + j, total)
     cdef double passed = d_sum(d_load(head + SQUARES_IN)), inverse = min(1 / weight, DBL_MAX)
-    cdef double exact, unscale = 1 / (sums.frame.shrink * sums.frame.grow)
+    cdef double exact
     if sums.frame.exponent == 0 and 1 <= weight < 2.0 ** 29 and weight == <int32_t>weight:
         for j in range(d):  # a short anchor's product is exact, so its column rounds as sum / count does
             exact = anchor[j] if (anchor[j] == shortened(anchor[j])) & (fabs(anchor[j]) < MOST_WHOLE) else 0
-            mean[j] = (anchor[j] - exact) + (exact * weight + offset[j]) / weight
+            origin[j] = anchor[j] - exact
+            reported[j] = exact * weight + offset[j]
     else:
-        for j in range(d):
-            mean[j] = anchor[j] + offset[j] / weight * unscale
+        memcpy(origin, anchor, 8 * d)
+        memcpy(reported, offset, 8 * d)
     for j in range(0, d, 8):
         total = d_mul(d_load(offset + j), d_set(inverse))
         d_store(offset + j, total)
         length = d_add(length, d_mul(total, total))
     cdef double scatter = passed - d_sum(d_load(head + SQUARES_OUT)) - weight * d_sum(length)
-    sums.summary.weights[c] = weight
-    sums.summary.scatter[c] = scatter if scatter > 0 else 0 if isfinite(passed) else INFINITY
+    sums.stats.weights[c] = weight
+    sums.stats.scatter[c] = scatter if scatter > 0 else 0 if isfinite(passed) else INFINITY
 
     if passed <= MOST_WEAR * scatter and head[WEIGHT_IN] <= MOST_WEAR * weight:
         return
-    cdef bint fresh = head[WEIGHT_OUT] == 0, finite = True
+    cdef bint fresh = head[WEIGHT_OUT] == 0, finite = True, anchored = True
+    cdef double mean
     for j in range(d):
-        finite &= isfinite(mean[j])
+        mean = next_anchor(sums, c, j)
+        finite &= isfinite(mean)
+        anchored &= memcmp(anchor + j, &mean, 8) == 0
     if fresh and not finite:
-        fail(sums.judge.team, TOO_WIDE)
-    elif not fresh or memcmp(anchor, mean, 8 * d):
+        fail(sums.judge.context, TOO_WIDE)
+    elif not fresh or not anchored:
         sums.stale[c] = True
 
 
@@ -251,20 +265,20 @@ cdef void summary_task(void* job, int64_t task, int worker) noexcept nogil:
     for c in range(16 * task, min(16 * task + 16, sums.judge.k)):
         summarise_cluster(sums, c)
         sums.errors[c] = 0
-        if sums.summary.weights[c] > 0:
+        if sums.stats.weights[c] > 0:
             total = d_set(0)
             for j in range(0, d, 8):
                 gap = difference(
                     sums.judge.centers + c * d + j, sums.anchors + c * d + j, d - j, sums.frame.shrink, sums.frame.grow
                 )
-                gap = d_sub(gap, d_load(sums.offsets + c * padded(d, 8) + j))
+                gap = d_sub(gap, d_load(sums.offsets + c * round_up(d, 8) + j))
                 total = d_add(total, d_mul(gap, gap))
-            sums.errors[c] = sums.summary.scatter[c] + sums.summary.weights[c] * d_sum(total)
+            sums.errors[c] = sums.stats.scatter[c] + sums.stats.weights[c] * d_sum(total)
 
 
 cdef int64_t count_moves(const Labels* labels, int64_t n) noexcept nogil:
     """Roughly, from some of the leaves."""
-    cdef int64_t leaf, count = 0, leaves = parts(n, LEAF), step = leaves // 64 + 1
+    cdef int64_t leaf, count = 0, leaves = ceil_div(n, LEAF), step = leaves // 64 + 1
     cdef uint64_t moved
     for leaf in range(leaves // step):
         moved = labels.moved[leaf * step]
@@ -275,21 +289,22 @@ cdef int64_t count_moves(const Labels* labels, int64_t n) noexcept nogil:
 
 
 cdef void sum_and_summarise(Sums* sums, bint refreshing, int64_t rows_touched) noexcept nogil:
-    cdef Team* team = sums.judge.team
+    cdef Context* context = sums.judge.context
     cdef int64_t n = sums.judge.rows.n, d = sums.judge.rows.d, k = sums.judge.k
     cdef double work = 0.02 * n + rows_touched * (2 + 0.2 * d) * (1 if refreshing else 3)
     sums.refreshing = refreshing
-    sums.ranges = parts(team.threads, sums.stripes) if work > 50e3 else 1  # each range reads all of the labels
+    sums.ranges = ceil_div(context.threads, sums.stripes) if work > 50e3 else 1  # each range reads all of the labels
     sums.ranges = min(k, max(sums.ranges, <int64_t>(work / sums.stripes / 5e7)))  # short tasks heed Ctrl-C
-    run(team, sum_task, sums, sums.stripes * sums.ranges, work)
-    run(team, summary_task, sums, parts(k, 16), k * (sums.stripes + 3) * (8 + 0.25 * d))
+    run_tasks(context, sum_task, sums, sums.stripes * sums.ranges, work)
+    run_tasks(context, summary_task, sums, ceil_div(k, 16), k * (sums.stripes + 3) * (8 + 0.25 * d))
 
 
 cdef void update_sums(Sums* sums) noexcept nogil:
     """Bring the summary up to the labels of the last assignment."""
     cdef Judge* judge = sums.judge
-    cdef Summary* summary = sums.summary
+    cdef ClusterStats* stats = sums.stats
     cdef int64_t c, j, stale, _round, n = judge.rows.n, d = judge.rows.d, k = judge.k
+    cdef double mean
     if sums.started:
         sum_and_summarise(sums, False, count_moves(sums.labels, n))
     else:
@@ -298,24 +313,25 @@ cdef void update_sums(Sums* sums) noexcept nogil:
             sums.anchors[j] = shortened(judge.centers[j])
         sum_and_summarise(sums, True, n)
         sums.started = True
-    if failed(judge.team):
+    if failed(judge.context):
         return
-    summary.moved = 0
+    stats.moved = 0
     for c in range(k):
-        summary.moved += sums.arrivals[c]
+        stats.moved += sums.arrivals[c]
 
     for _round in range(MOST_REFRESHES):
         stale = 0
         for c in range(k):
             if sums.stale[c]:
                 stale += 1
-                for j in range(c * d, (c + 1) * d):
-                    sums.anchors[j] = summary.means[j] if isfinite(summary.means[j]) else judge.centers[j]
+                for j in range(d):
+                    mean = next_anchor(sums, c, j)
+                    sums.anchors[c * d + j] = mean if isfinite(mean) else judge.centers[c * d + j]
         if stale == 0:
             break
         sum_and_summarise(sums, True, n // 8 + n * stale // k)
-        if failed(judge.team):
+        if failed(judge.context):
             return
-    summary.sse = 0
+    stats.sse = 0
     for c in range(k):
-        summary.sse += sums.errors[c]
+        stats.sse += sums.errors[c]

@@ -4,16 +4,16 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport qsort
 
 
-cdef struct Keyed:
+cdef struct SortItem:
     double key
     const double* point  # settles equal keys, by its first coordinate that differs
     int64_t d  # 0 to settle them by `cluster` alone
     int32_t cluster
 
 
-cdef inline int compare_keyed(const void* left, const void* right) noexcept nogil:
-    cdef const Keyed* a = <const Keyed*>left
-    cdef const Keyed* b = <const Keyed*>right
+cdef inline int compare_items(const void* left, const void* right) noexcept nogil:
+    cdef const SortItem* a = <const SortItem*>left
+    cdef const SortItem* b = <const SortItem*>right
     cdef int64_t j
     if a.key != b.key:
         return -1 if a.key < b.key else 1
@@ -23,9 +23,9 @@ cdef inline int compare_keyed(const void* left, const void* right) noexcept nogi
     return a.cluster - b.cluster
 
 
-cdef inline Keyed keyed(double key, int64_t cluster) noexcept nogil:
-    return Keyed(key if key == key else 0, NULL, 0, <int32_t>cluster)
+cdef inline SortItem sort_item(double key, int64_t cluster) noexcept nogil:
+    return SortItem(key if key == key else 0, NULL, 0, <int32_t>cluster)
 
 
-cdef inline void sort_keyed(Keyed* items, int64_t count) noexcept nogil:
-    qsort(items, count, sizeof(Keyed), compare_keyed)
+cdef inline void sort_items(SortItem* items, int64_t count) noexcept nogil:
+    qsort(items, count, sizeof(SortItem), compare_items)

@@ -212,7 +212,7 @@ cdef void score_rows(Scoring job, int32_t* places, int64_t count, int32_t* first
     All the arrays need room for `count` padded to LANES. Among negative scores the order is arbitrary.
     """
     cdef int64_t i
-    for i in range(count, padded(count, TILE_ROWS)):
+    for i in range(count, round_up(count, TILE_ROWS)):
         places[i] = places[0]
     if HAS_BYTES and job.coding.as_bytes:
         score_list(&job, places, count, firsts, seconds, True)
@@ -222,7 +222,7 @@ cdef void score_rows(Scoring job, int32_t* places, int64_t count, int32_t* first
 
 cdef inline double scoring_time(const Coding* coding, int64_t centers) noexcept nogil:
     """Roughly, in nanoseconds for a row."""
-    return 0.15 * (coding.depth + 8) * parts(centers, LANES)
+    return 0.15 * (coding.depth + 8) * ceil_div(centers, LANES)
 
 
 cdef inline int64_t slots_within(

@@ -1,22 +1,24 @@
-"""A small thread pool, and the arenas that its jobs take memory from.
+"""A small thread pool.
 
 Workers claim tasks from a counter and the caller works too. Idle workers spin briefly, then sleep.
 A fork forgets them. A small job, or one that finds the pool busy, runs on the calling thread.
 """
 
-from libc.stdint cimport int64_t, uintptr_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int64_t
 
+from .context cimport OK, STOPPED, fail, failed
 from .system cimport (
-    os_add, os_after_fork, os_bell, os_bell_init, os_forbid, os_lock, os_pause, os_prefer_huge_pages, os_read,
-    os_ring, os_seconds, os_spawn, os_swap, os_unlock, os_wait, os_yield,
+    os_add, os_after_fork, os_bell, os_bell_init, os_lock, os_pause, os_read, os_ring, os_seconds, os_spawn, os_swap,
+    os_unlock, os_wait, os_yield,
 )
 
 cdef double NANOSECONDS_PER_THREAD = 7e3  # less work than this for each thread costs more to hand over than it saves
 cdef double SPIN_SECONDS = 200e-6  # spans the serial part of an iteration; waking a sleeper takes about 50 µs
 cdef double POLL_SECONDS = 0.05  # polling takes the GIL, and Ctrl-C should act within half a second
-cdef size_t CACHE_LINE = 64
-cdef size_t HUGE_PAGE = 1 << 21
+
+
+cdef enum:
+    MAX_THREADS = 256
 
 
 cdef struct Worker:
@@ -33,7 +35,7 @@ cdef struct Pool:
     int64_t inside  # workers that may be reading it
     int started
     int threads
-    Team* team
+    Context* context
     Task task
     void* job
     int64_t tasks
@@ -54,37 +56,37 @@ os_after_fork(forget_workers)
 
 
 def set_default_threads(int threads):
-    """Set how many threads a team gets when it asks for 0."""
+    """Set how many threads a context gets when it asks for 0."""
     os_swap(&default_threads, threads)
 
 
-cdef Team new_team(int threads) noexcept nogil:
-    cdef Team team
-    team.threads = min(threads if threads > 0 else <int>os_read(&default_threads), <int>MAX_THREADS)
-    team.status = OK
-    team.interrupted = NULL
-    team.owner = NULL
-    team.polled_at = 0
-    return team
+cdef Context new_context(int threads) noexcept nogil:
+    cdef Context context
+    context.threads = min(threads if threads > 0 else <int>os_read(&default_threads), <int>MAX_THREADS)
+    context.status = OK
+    context.interrupted = NULL
+    context.owner = NULL
+    context.polled_at = 0
+    return context
 
 
-cdef void poll(Team* team) noexcept nogil:
-    if team.interrupted == NULL:
+cdef void poll(Context* context) noexcept nogil:
+    if context.interrupted == NULL:
         return
     cdef double now = os_seconds()
-    if team.polled_at == 0:
-        team.polled_at = now
-    elif now - team.polled_at > POLL_SECONDS:
-        team.polled_at = now
-        if team.interrupted(team.owner):
-            fail(team, STOPPED)
+    if context.polled_at == 0:
+        context.polled_at = now
+    elif now - context.polled_at > POLL_SECONDS:
+        context.polled_at = now
+        if context.interrupted(context.owner):
+            fail(context, STOPPED)
 
 
-cdef bint given_up(Team* team, int worker) noexcept nogil:
+cdef bint should_stop(Context* context, int worker) noexcept nogil:
     """For a task that may run long to ask now and then, so that it heeds Ctrl-C."""
-    if worker == 0 and not failed(team):
-        poll(team)
-    return failed(team)
+    if worker == 0 and not failed(context):
+        poll(context)
+    return failed(context)
 
 
 cdef void claim_tasks(int worker) noexcept nogil:
@@ -93,12 +95,12 @@ cdef void claim_tasks(int worker) noexcept nogil:
     for turn in range(pool.threads):
         share = (worker + turn) % pool.threads
         stop = (share + 1) * pool.tasks // pool.threads
-        while os_read(&workers[share].claimed) < stop and not failed(pool.team):
+        while os_read(&workers[share].claimed) < stop and not failed(pool.context):
             task = os_add(&workers[share].claimed, 1)
             if task < stop:
                 pool.task(pool.job, task, worker)
             if worker == 0:
-                poll(pool.team)
+                poll(pool.context)
 
 
 cdef void await_call(Worker* me, int64_t answered) noexcept nogil:
@@ -141,21 +143,21 @@ cdef int start_workers(int threads) noexcept nogil:
     return min(threads, pool.started)
 
 
-cdef void run(Team* team, Task task, void* job, int64_t tasks, double nanoseconds) noexcept nogil:
+cdef void run_tasks(Context* context, Task task, void* job, int64_t tasks, double nanoseconds) noexcept nogil:
     """Call `task` for each number below `tasks`. `nanoseconds` is a rough guess at their total time."""
-    cdef int threads = <int>min(<double>team.threads, <double>tasks, nanoseconds / NANOSECONDS_PER_THREAD)
+    cdef int threads = <int>min(<double>context.threads, <double>tasks, nanoseconds / NANOSECONDS_PER_THREAD)
     cdef int64_t i
     if threads < 2 or os_swap(&pool.busy, 1):
         for i in range(tasks):
-            if failed(team):
+            if failed(context):
                 return
             task(job, i, 0)
             if nanoseconds > 1e3:
-                poll(team)
+                poll(context)
         return
 
     pool.threads = start_workers(threads)
-    pool.team, pool.task, pool.job, pool.tasks = team, task, job, tasks
+    pool.context, pool.task, pool.job, pool.tasks = context, task, job, tasks
     for i in range(pool.threads):
         workers[i].claimed = i * tasks // pool.threads
     os_swap(&pool.open, 1)
@@ -174,35 +176,5 @@ cdef void run(Team* team, Task task, void* job, int64_t tasks, double nanosecond
             os_pause()
         else:
             os_yield()
-            given_up(team, 0)
+            should_stop(context, 0)
     os_swap(&pool.busy, 0)
-
-
-cdef void* take(Team* team, void** arena, size_t size) noexcept nogil:
-    """Return uninitialised, aligned memory that lasts until `release(arena)`, or NULL and fail the team.
-
-    An arena is a pointer that starts as NULL.
-    """
-    cdef size_t align = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
-    cdef size_t room = (size + align - 1) & ~(align - 1)
-    cdef void** link = <void**>malloc(room + align + sizeof(void*))
-    if link == NULL:
-        fail(team, NO_MEMORY)
-        return NULL
-    link[0] = arena[0]
-    arena[0] = link
-    cdef void* start = <void*>((<uintptr_t>(link + 1) + align - 1) & ~(<uintptr_t>align - 1))
-    cdef size_t skipped = <char*>start - <char*>(link + 1)
-    os_forbid(link + 1, skipped)
-    os_forbid(<char*>start + size, room - size + align - skipped)
-    if align == HUGE_PAGE:  # faulting small pages in takes longer than several iterations
-        os_prefer_huge_pages(start, room)
-    return start
-
-
-cdef void release(void** arena) noexcept nogil:
-    cdef void** link
-    while arena[0] != NULL:
-        link = <void**>arena[0]
-        arena[0] = link[0]
-        free(link)

@@ -49,7 +49,7 @@ cdef double find_middle(const real** sample, int count, int64_t d, double* spare
         medians_of(sample[i * count // 9], sample[(i + 3) * count // 9], sample[(i + 6) * count // 9], d, spare + i * d)
     medians_of(<const double*>spare, spare + d, spare + 2 * d, d, pilot)
     for i in range(count):
-        reach[i] = distance_to(sample[i], real is float, pilot, d)
+        reach[i] = distance_to(sample[i], FLOAT32 if real is float else FLOAT64, pilot, d)
     cdef double spread = median_reach(reach, count)
     for i in range(count):
         if reach[i] <= OUTLIER * spread:
@@ -67,7 +67,7 @@ cdef int look_past_filler(const Rows* rows, const void** sample, int count) noex
     """If one row fills much of the sample, as a mark for missing data does, sample the others. Return the count."""
     cdef const void* others[FRAME_SAMPLE]
     cdef const void* filler = NULL
-    cdef int64_t i, at, turn, size = rows.d * (4 if rows.single else 8), share = rows.n // count
+    cdef int64_t i, at, turn, size = rows.d * itemsize(rows.dtype), share = rows.n // count
     cdef int64_t rounds = min(share, <int64_t>FILLER_ROUNDS)
     cdef int copies = 0, found = 0
     for i in range(count):
@@ -90,13 +90,13 @@ cdef int look_past_filler(const Rows* rows, const void** sample, int count) noex
     return found
 
 
-cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nogil:
+cdef Frame choose_frame(Context* context, Arena* arena, const Rows* rows) noexcept nogil:
     cdef Frame frame = Frame(NULL, NULL, 1, 1, 1, 0)
     cdef const void* sample[FRAME_SAMPLE]
     cdef int exponent, count = <int>min(<int64_t>FRAME_SAMPLE, rows.n // 16 + 9, rows.n)
-    cdef int64_t i, j, at, d = rows.d, width = padded(d, 16)
-    frame.origin = <double*>take(team, arena, 12 * width + 32 * d)
-    if failed(team):
+    cdef int64_t i, j, at, d = rows.d, width = round_up(d, 16)
+    frame.origin = <double*>allocate(arena, 12 * width + 32 * d, 1)
+    if failed(context):
         return frame
     frame.origin32 = <float*>(frame.origin + width)
     memset(frame.origin, 0, 12 * width)
@@ -109,7 +109,7 @@ cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nog
 
     cdef double* spare = <double*>(frame.origin32 + width)
     cdef double spread
-    if rows.single:
+    if rows.dtype == FLOAT32:
         spread = find_middle(<const float**>sample, count, d, spare, frame.origin)
         for j in range(d):
             frame.origin32[j] = <float>frame.origin[j]
@@ -120,13 +120,13 @@ cdef Frame choose_frame(Team* team, void** arena, const Rows* rows) noexcept nog
             spread = max(spread, fabs(frame.origin[j]))
 
     frexp(spread, &exponent)
-    cdef int limit = 126 if rows.single else 1000
+    cdef int limit = 126 if rows.dtype == FLOAT32 else 1000
     frame.scale = ldexp(1, -max(-limit, min(limit, exponent)))
     if exponent > SAFE_EXPONENT:
         frame.shrink, frame.exponent = ldexp(1, SAFE_EXPONENT - exponent), 2 * (exponent - SAFE_EXPONENT)
     elif exponent < -SAFE_EXPONENT:
         for i in range(count):  # the largest rows make the SSE, and must not overflow
-            spread = max(spread, min(1.0, distance_to(sample[i], rows.single, frame.origin, d)))
+            spread = max(spread, min(1.0, distance_to(sample[i], rows.dtype, frame.origin, d)))
         frexp(spread, &exponent)
         exponent = min(0, exponent + SAFE_EXPONENT)
         frame.grow, frame.exponent = ldexp(1, -exponent), 2 * exponent

@@ -8,8 +8,11 @@ from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from .pool cimport failed, release, run, take
-from .seam cimport cell_of, origin_of, parts, row_at
+from .views cimport Rows, cell_of, index_of, row_at
+from ..runtime.arithmetic cimport ceil_div
+from ..runtime.context cimport Context, failed
+from ..runtime.memory cimport Arena, allocate, new_arena, release
+from ..runtime.pool cimport run_tasks
 
 
 cdef enum:
@@ -181,28 +184,28 @@ cdef void finish_bucket(void* job, int64_t bucket, int worker) noexcept nogil:
     if count > SMALL_BUCKET:
         refine(items, sort.spare + start, count)
     for i in range(count):
-        items[i] = origin_of(&rows, <uint32_t>items[i])
+        items[i] = index_of(&rows, <uint32_t>items[i])
 
 
-cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows, void* spare) noexcept nogil:
+cdef int64_t* curve_order(Context* context, Arena* arena, const Rows* rows, void* spare) noexcept nogil:
     """Return an index for `rows`, which must be under 2 ** 32 of at most 16 columns. `spare` has 8 bytes for each."""
     cdef Sort sort
-    cdef void* temporary = NULL
-    cdef int64_t stripe, bucket, n = rows.n, stripes = parts(n, STRIPE_ROWS)
+    cdef Arena temporary = new_arena(context)
+    cdef int64_t stripe, bucket, n = rows.n, stripes = ceil_div(n, STRIPE_ROWS)
     cdef uint32_t size, start = 0
     sort.rows = rows
-    sort.items = <uint64_t*>take(team, arena, 8 * n)
+    sort.items = <uint64_t*>allocate(arena, n, sizeof(uint64_t))
     sort.spare = <uint64_t*>spare
-    sort.places = <uint32_t*>take(team, &temporary, 4 * stripes * BUCKETS)
+    sort.places = <uint32_t*>allocate(&temporary, 4 * stripes * BUCKETS, 1)
     sort.shift = 56
     while sort.shift > 46 and n >> (64 - sort.shift) > 8:
         sort.shift -= 1
-    sort.bucket_of = <uint16_t*>take(team, &temporary, 2 << (64 - sort.shift))
-    if not failed(team):
+    sort.bucket_of = <uint16_t*>allocate(&temporary, 2 << (64 - sort.shift), 1)
+    if not failed(context):
         lay_grid(&sort)
         lay_buckets(&sort)
-    run(team, key_stripe, &sort, stripes, 3.0 * n)
-    if not failed(team):
+    run_tasks(context, key_stripe, &sort, stripes, 3.0 * n)
+    if not failed(context):
         for bucket in range(BUCKETS):
             sort.starts[bucket] = start
             for stripe in range(stripes):
@@ -210,7 +213,7 @@ cdef int64_t* curve_order(Team* team, void** arena, const Rows* rows, void* spar
                 sort.places[stripe * BUCKETS + bucket] = start
                 start += size
         sort.starts[BUCKETS] = start
-    run(team, deal_stripe, &sort, stripes, 2.0 * n)
-    run(team, finish_bucket, &sort, BUCKETS, 4.0 * n)
+    run_tasks(context, deal_stripe, &sort, stripes, 2.0 * n)
+    run_tasks(context, finish_bucket, &sort, BUCKETS, 4.0 * n)
     release(&temporary)
     return <int64_t*>sort.items

@@ -8,11 +8,11 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 
 from .system cimport os_has_avx2, os_has_avx512, os_has_neon, os_has_neon_dot
 
-cdef const Kernel* chosen = NULL
+cdef const void* chosen = NULL
 cdef str chosen_name = ""
 
 
-cdef const Kernel* kernel() noexcept nogil:
+cdef const void* chosen_table() noexcept nogil:
     return chosen
 
 
@@ -31,7 +31,8 @@ def use(str name):
     if name not in available():
         raise ValueError(f"CKMEANS_ISA is {name!r}, but this CPU and build offer only {', '.join(available())}")
     table = import_module(f"ckmeans._engine.kernel_{name}").table
-    chosen, chosen_name = <const Kernel*>PyCapsule_GetPointer(table, "ckmeans.kernel"), name
+    chosen = PyCapsule_GetPointer(table, "ckmeans.kernel")
+    chosen_name = name
 
 
 def in_use():

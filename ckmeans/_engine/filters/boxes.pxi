@@ -32,8 +32,8 @@ cdef struct Boxes:
     int64_t scratch_size
 
 
-cdef void open_boxes(Boxes* boxes, void** arena, bint prune, bint keep) noexcept nogil:
-    cdef Team* team = boxes.judge.team
+cdef void open_boxes(Boxes* boxes, Arena* arena, bint prune, bint keep) noexcept nogil:
+    cdef Context* context = boxes.judge.context
     cdef int64_t n = boxes.judge.rows.n, d = boxes.judge.rows.d, k = boxes.judge.k
     boxes.prune = prune
     boxes.packed = False
@@ -42,17 +42,17 @@ cdef void open_boxes(Boxes* boxes, void** arena, bint prune, bint keep) noexcept
     boxes.panels = boxes.nodes = NULL
     boxes.owner = NULL
     if keep or prune:
-        boxes.panels = <float*>take(team, arena, 4 * padded(n, LEAF) * d)
+        boxes.panels = new_floats(arena, round_up(n, LEAF) * d)
     if prune:
-        boxes.nodes = <float*>take(team, arena, 8 * FAN * d * box_tasks(boxes) * (boxes.span // BRANCH + 1))
-        boxes.owner = <int32_t*>take(team, arena, 4 * parts(n, LEAF))
-    boxes.points = <float*>take(team, arena, 4 * k * d)
-    boxes.scratch_size = padded(28 * (k + 16), 64)
-    boxes.scratch = <char*>take(team, arena, team.threads * boxes.scratch_size)
+        boxes.nodes = <float*>allocate(arena, 8 * FAN * d * box_tasks(boxes) * (boxes.span // BRANCH + 1), 1)
+        boxes.owner = new_int32s(arena, ceil_div(n, LEAF))
+    boxes.points = new_floats(arena, k * d)
+    boxes.scratch_size = round_up(28 * (k + 16), 64)
+    boxes.scratch = <char*>allocate(arena, context.threads * boxes.scratch_size, 1)
 
 
 cdef inline int64_t box_tasks(const Boxes* boxes) noexcept nogil:
-    return parts(boxes.judge.rows.n, boxes.span)
+    return ceil_div(boxes.judge.rows.n, boxes.span)
 
 
 cdef inline void gather_leaf(
@@ -81,7 +81,7 @@ cdef void pack_leaf(const Boxes* boxes, int64_t start, float* panel) noexcept no
     cdef const Rows* rows = &boxes.judge.rows
     cdef int64_t i
     cdef vf values
-    if rows.single:
+    if rows.dtype == FLOAT32:
         gather_leaf(rows, <const float*>rows.data, boxes.frame, start, panel)
     else:
         gather_leaf(rows, <const double*>rows.data, boxes.frame, start, panel)
@@ -112,13 +112,13 @@ cdef void pack_task(Boxes* boxes, float* node, int64_t start, int64_t stop) noex
     cdef int64_t d = boxes.judge.rows.d, leaf
     cdef float* panel
     cdef float* branch
-    for leaf in range(parts(stop - start, LEAF)):
+    for leaf in range(ceil_div(stop - start, LEAF)):
         panel = boxes.panels + (start + leaf * LEAF) * d
         branch = node + (1 + leaf // FAN) * 2 * d * FAN
         pack_leaf(boxes, start + leaf * LEAF, panel)
         bound_child(branch, leaf % FAN, d, panel, panel, LEAF)
         boxes.owner[start // LEAF + leaf] = NOBODY
-    for leaf in range(parts(stop - start, BRANCH)):
+    for leaf in range(ceil_div(stop - start, BRANCH)):
         branch = node + (1 + leaf) * 2 * d * FAN
         bound_child(node, leaf, d, branch, branch + d * FAN, FAN)
 
@@ -325,11 +325,11 @@ cdef inline void label_boxes(Boxes* boxes, int64_t d, int64_t task, int worker) 
     if not boxes.packed:
         pack_task(boxes, node, start, stop)
     sift(node, boxes.points, d, judge.everyone, k, by_branches)
-    for branch in range(parts(stop - start, BRANCH)):
+    for branch in range(ceil_div(stop - start, BRANCH)):
         many = wanted_by(branch, judge.everyone, by_branches, k, of_branch)
         sift(node + (1 + branch) * 2 * d * FAN, boxes.points, d, of_branch, many, by_leaves)
         at = start + branch * BRANCH
-        for leaf in range(min(<int64_t>FAN, parts(stop - at, LEAF))):
+        for leaf in range(min(<int64_t>FAN, ceil_div(stop - at, LEAF))):
             few = wanted_by(leaf, of_branch, by_leaves, many, of_leaf)
             if few == 1 and k > 1:  # with k = 1 nothing has shown that the rows are finite
                 give_leaf(boxes, at, of_leaf[0])
@@ -360,5 +360,5 @@ cdef void assign_by_boxes(Boxes* boxes) noexcept nogil:
             value = (judge.centers[c * d + j] - boxes.frame.origin[j]) * boxes.frame.scale
             boxes.points[c * d + j] = <float>max(<double>-WILD_CENTER, min(<double>WILD_CENTER, value))
     cdef double candidates = min(judge.k, 4 * d * d) if boxes.prune else judge.k
-    run(judge.team, box_task, boxes, box_tasks(boxes), judge.rows.n * (0.3 + 0.015 * (d + 2) * candidates))
+    run_tasks(judge.context, box_task, boxes, box_tasks(boxes), judge.rows.n * (0.3 + 0.015 * (d + 2) * candidates))
     boxes.packed = True

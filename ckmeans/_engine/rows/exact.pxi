@@ -48,36 +48,36 @@ cdef inline double squared(const real* x, const double* c, int64_t d, double shr
 
 
 cdef double squared_scaled(
-    const void* row, bint single, const double* c, int64_t d, double shrink, double grow
+    const void* row, DType dtype, const double* c, int64_t d, double shrink, double grow
 ) noexcept nogil:
-    if single:
+    if dtype == FLOAT32:
         return squared(<const float*>row, c, d, shrink, grow)
     return squared(<const double*>row, c, d, shrink, grow)
 
 
 cdef inline double squared_to(
-    const void* row, bint single, const double* c, int64_t d, double shrink, double grow
+    const void* row, DType dtype, const double* c, int64_t d, double shrink, double grow
 ) noexcept nogil:
     if shrink != 1 or grow != 1:
-        return squared_scaled(row, single, c, d, shrink, grow)
-    if single:
+        return squared_scaled(row, dtype, c, d, shrink, grow)
+    if dtype == FLOAT32:
         return squared(<const float*>row, c, d, 1, 1)
     return squared(<const double*>row, c, d, 1, 1)
 
 
-cdef double distance_to(const void* row, bint single, const double* c, int64_t d) noexcept nogil:
+cdef double distance_to(const void* row, DType dtype, const double* c, int64_t d) noexcept nogil:
     """The Euclidean distance at any magnitude. It is 0 only between equal points."""
-    cdef double square = squared_to(row, single, c, d, 1, 1)
+    cdef double square = squared_to(row, dtype, c, d, 1, 1)
     if square < LEAST_SQUARE:
-        return sqrt(squared_scaled(row, single, c, d, 1, RESCALE)) / RESCALE
+        return sqrt(squared_scaled(row, dtype, c, d, 1, RESCALE)) / RESCALE
     if square > MOST_SQUARE:
-        return sqrt(squared_scaled(row, single, c, d, 1 / RESCALE, 1)) * RESCALE
+        return sqrt(squared_scaled(row, dtype, c, d, 1 / RESCALE, 1)) * RESCALE
     return sqrt(square)
 
 
 cdef struct Judge:
     # What it takes to settle a row's label exactly.
-    Team* team
+    Context* context
     Rows rows
     int64_t k
     const double* centers
@@ -92,7 +92,7 @@ cdef inline int64_t closest(
     cdef int64_t i, equals = 0, best = 0, d = judge.rows.d
     cdef double square, least = INFINITY
     for i in range(count):
-        square = squared_to(row, judge.rows.single, judge.centers + candidates[i] * d, d, shrink, grow)
+        square = squared_to(row, judge.rows.dtype, judge.centers + candidates[i] * d, d, shrink, grow)
         squares[i] = square
         least = square if square < least else least
     for i in range(count):  # without branches, which would be mispredicted
@@ -114,7 +114,7 @@ cdef bint on_one_center(
     cdef int64_t i, near = 0, d = judge.rows.d
     for i in range(count):
         near += squares[i] < LEAST_SQUARE
-    return near == 1 and squared_scaled(row, judge.rows.single, judge.centers + center * d, d, 1, RESCALE) == 0
+    return near == 1 and squared_scaled(row, judge.rows.dtype, judge.centers + center * d, d, 1, RESCALE) == 0
 
 
 cdef int64_t settle(
@@ -130,18 +130,18 @@ cdef int64_t settle(
         unit[0] = 1 / RESCALE if squares[best] < LEAST_SQUARE else RESCALE
         best = closest(judge, row, candidates, count, squares, min(1.0, 1 / unit[0]), max(1.0, 1 / unit[0]))
         if not isfinite(squares[best]):
-            fail(judge.team, NOT_FINITE)
+            fail(judge.context, NOT_FINITE)
     return best
 
 
 cdef inline bint same_rows(const Rows* rows, int64_t a, int64_t b) noexcept nogil:
-    return memcmp(row_at(rows, a), row_at(rows, b), rows.d * (4 if rows.single else 8)) == 0
+    return memcmp(row_at(rows, a), row_at(rows, b), rows.d * itemsize(rows.dtype)) == 0
 
 
 cdef inline void fetch_row(const Rows* rows, int64_t position) noexcept nogil:
     """Start loading a row. The CPU follows on by itself along a long one."""
     cdef const char* row = <const char*>row_at(rows, position)
-    cdef int64_t at, size = min(rows.d * (4 if rows.single else 8), 4096)
+    cdef int64_t at, size = min(rows.d * itemsize(rows.dtype), 4096)
     prefetch(row)
     if size > 32:
         for at in range(64, size, 64):

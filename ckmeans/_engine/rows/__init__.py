@@ -1,0 +1,1 @@
+"""Rows where they lie: element types, exact distances, tiles and sums."""

@@ -1,0 +1,59 @@
+# Dense and sparse rows where they lie, in the caller's memory. They are never written.
+
+from libc.stdint cimport int32_t, int64_t
+
+from .dtypes cimport DType, itemsize, load_value
+
+
+cdef struct Rows:
+    const void* data  # C order
+    DType dtype
+    int64_t n
+    int64_t d
+    const double* sample_weight  # for each row of `data`, or NULL
+    const int64_t* index  # the n rows of `data` to use, or NULL for its first n
+
+
+cdef struct SparseRows:
+    # CSR. A row's columns may come in any order, but none twice.
+    const void* values
+    const int32_t* columns
+    const int64_t* starts  # n + 1
+    DType dtype
+    int64_t n
+    int64_t d
+    const double* sample_weight  # or NULL
+
+
+cdef inline Rows dense_rows(
+    const void* data, DType dtype, int64_t n, int64_t d, const double* sample_weight
+) noexcept nogil:
+    return Rows(data=data, dtype=dtype, n=n, d=d, sample_weight=sample_weight, index=NULL)
+
+
+cdef inline int64_t index_of(const Rows* rows, int64_t i) noexcept nogil:
+    """The number of row i in `data`."""
+    return rows.index[i] if rows.index != NULL else i
+
+
+cdef inline int64_t row_bytes(const Rows* rows) noexcept nogil:
+    return rows.d * itemsize(rows.dtype)
+
+
+cdef inline const void* row_at(const Rows* rows, int64_t i) noexcept nogil:
+    return <const char*>rows.data + index_of(rows, i) * row_bytes(rows)
+
+
+cdef inline double weight_at(const Rows* rows, int64_t i) noexcept nogil:
+    return rows.sample_weight[index_of(rows, i)] if rows.sample_weight != NULL else 1
+
+
+cdef inline double cell_of(const Rows* rows, const void* row, int64_t j) noexcept nogil:
+    return load_value(row, rows.dtype, j)
+
+
+cdef inline void copy_row(const Rows* rows, int64_t i, double* out) noexcept nogil:
+    cdef const void* row = row_at(rows, i)
+    cdef int64_t j
+    for j in range(rows.d):
+        out[j] = cell_of(rows, row, j)
