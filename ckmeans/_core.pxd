@@ -1,49 +1,48 @@
-# A whole fit, without the GIL.
+# Lloyd's iteration over any Source, without the GIL.
+#
+# No declaration here names a memoryview: each module that cimported one would grow by 120 kB of Cython's support code.
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 
-from ._engine.rows.views cimport Rows
-from ._engine.runtime.context cimport Context
+from ._engine.runtime.context cimport failed
 from ._engine.runtime.memory cimport Arena
 from ._engine.seam cimport Source
 
 
-cdef enum Start:
-    GREEDY  # k-means++
-    RANDOM  # distinct rows
-    GIVEN
-
-
-cdef struct Options:
-    int64_t k
-    int64_t runs
-    Start start
-    const double* given  # runs x k x d
-    bint search  # move useless centres to where the error is
-    bint renumber  # by falling size
-    bint spherical  # keep centres at length 1
-    int64_t max_iter
-    double tol
-    double abs_tol
-    uint64_t seed
-    double budget  # bytes that may be spent on speed
-    # Called for each iteration, or NULL. It may call `source.labels`.
-    void (*observe)(Source* source, int64_t run, int64_t iteration, const double* centers, double sse) noexcept nogil
-
-
-cdef struct Result:
-    # The best run. The caller provides `centers` and `labels`, and releases `arena`.
+cdef struct Run:
+    # One set of centres on its way to convergence. `source.stats` describes their clusters.
+    Source* source
     double* centers  # k x d
-    int32_t* labels  # or NULL
-    int64_t k  # less than asked if there are fewer distinct rows
-    int64_t iterations
-    double sse
-    double* history  # the SSE at the start and after each iteration
-    Arena arena
+    double* means  # k x d; the same memory as `centers`, unless the run is spherical
+    int32_t* rank  # k: a row that is equally near two centres goes to the lower rank
+    bint spherical  # centres have length 1
+    double abs_tol
+    bint moved  # the last assignment changed some label
+    int64_t iterations  # those that the hook was called for
+    void (*hook)(Run* run) noexcept nogil  # called for the starting centres and after each iteration, or NULL
+    void* hook_data
 
 
-cdef Options default_options(int64_t k) noexcept nogil
-cdef double default_budget(const Rows* rows) noexcept nogil
+cdef Run new_run(Source* source, Arena* arena, bint spherical, double abs_tol) noexcept nogil
+cdef void start_run(Run* run) noexcept nogil
+cdef void reassign(Run* run) noexcept nogil
+cdef bint lloyd(Run* run, double tol, int64_t max_iter) noexcept nogil
+cpdef bint has_converged(double previous_sse, double sse, double tol, double abs_tol) noexcept nogil
 cdef void write_means(const Source* source, double* means) noexcept nogil
-cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil
-cdef void fit_source(Source* source, const Rows* rows, const Options* options, Result* result) noexcept nogil
+cdef void write_mean(const Source* source, int64_t c, double* mean) noexcept nogil
+cdef void center_on_mean(const double* mean, int64_t d, bint spherical, bint single, double* center) noexcept nogil
+
+
+cdef inline void count_iteration(Run* run) noexcept nogil:
+    if run.hook != NULL and not failed(run.source.context):
+        run.iterations += 1
+        run.hook(run)
+
+
+cdef inline bint has_empty_cluster(const Source* source) noexcept nogil:
+    """After an assignment, which refills what it can, this means that there are fewer distinct rows than centres."""
+    cdef int64_t c
+    for c in range(source.k):
+        if source.stats.weights[c] == 0:
+            return True
+    return False

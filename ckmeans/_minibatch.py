@@ -56,7 +56,7 @@ class MiniBatchKMeans(CenterModel):
         "n_steps_",
         "n_features_in_",
         "_means",  # in float64, where a long stream's small updates still count, and not scaled to length 1
-        "_bar",  # see bindings.Stream
+        "_bar",  # `merge_cost` in _fit/minibatch.pxd
     )
 
     def __init__(
@@ -214,7 +214,7 @@ class MiniBatchKMeans(CenterModel):
     def _keep(self, state: "_State", inertia: float) -> None:
         self.cluster_centers_ = state.centers.astype(state.dtype, copy=False)
         self._means, self.counts_, self.inertia_ = state.means, state.counts, inertia
-        self._bar = state.stream.bar if state.stream.bar < math.inf else 0.0
+        self._bar = state.update.merge_cost if state.update.merge_cost < math.inf else 0.0
         vars(self).pop("labels_", None)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -232,11 +232,18 @@ class _State:
         if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):
             bar = math.inf
         single, spherical = self.dtype == np.float32, model.metric == "cosine"
-        self.stream = bindings.Stream(self.centers, self.means, self.counts, bar, single, spherical)
+        self.update = bindings.MiniBatchUpdate(
+            centers=self.centers,
+            means=self.means,
+            counts=self.counts,
+            merge_cost=bar,
+            single=single,
+            spherical=spherical,
+        )
 
     def learn(self, rows: Rows, weights: Doubles | None) -> None:
         self.block = bindings.Block(rows, weights, len(self.centers), self.threads, 0)
-        self.last_sse = self.stream.learn(self.block)
+        self.last_sse = self.update.learn(self.block)
 
 
 class _Progress:

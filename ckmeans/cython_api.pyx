@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, isfinite, ldexp
 from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
-from ._core cimport GIVEN, Options, Result, default_budget, default_options, fit_rows, write_means
+from ._core cimport write_means
 from ._engine.kernel cimport kernel
 from ._engine.rows.dtypes cimport FLOAT32, FLOAT64, itemsize, store_value
 from ._engine.rows.views cimport Rows, cell_of, copy_row, dense_rows, weight_at
@@ -13,6 +13,8 @@ from ._engine.runtime.context cimport Context, fail, failed
 from ._engine.runtime.memory cimport Arena, new_arena, new_doubles, new_flags, new_int32s, release
 from ._engine.runtime.pool cimport new_context
 from ._engine.seam cimport Source
+from ._fit.options cimport GIVEN, Options, default_budget, default_options
+from ._fit.restarts cimport Result, fit_rows
 
 from ._data.checks import MAX_CLUSTERS, WEIGHT_RANGE
 

@@ -159,5 +159,6 @@ cdef void find_partners(
     run_tasks(context, partner_task, &job, ceil_div(k, 8), k * k * (2 + 0.05 * d))
 
 
-cdef double squared_between(const double* a, const double* b, int64_t d) noexcept nogil:
-    return squared(a, b, d, 1, 1)
+cdef double squared_between(const double* a, const double* b, int64_t d, int exponent) noexcept nogil:
+    cdef double scale = 1 if exponent == 0 else ldexp(1, -exponent // 2)
+    return squared_to(a, FLOAT64, b, d, min(1.0, scale), max(1.0, scale))

@@ -52,8 +52,8 @@ cdef struct Kernel:
         Context* context, SparseRows rows, const double* centers, int64_t k, void* out
     ) noexcept nogil
 
-    # The squared distance between two points by direct differences: the same bits on every instruction set.
-    double (*squared_distance)(const double* a, const double* b, int64_t d) noexcept nogil
+    # The squared distance between two points by direct differences, over 2 ** exponent: the same bits on every CPU.
+    double (*squared_distance)(const double* a, const double* b, int64_t d, int exponent) noexcept nogil
     # For each cluster, the other that it is cheapest to merge with, and the rise in SSE over 2 ** exponent.
     void (*cheapest_merges)(
         Context* context, const double* means, const double* weights, int64_t k, int64_t d, int exponent,

@@ -149,20 +149,20 @@ cdef void ask_restart(Source* source) noexcept nogil:
     ask(source, RESTART, NULL, NULL, NULL, NULL)
 
 
-cdef int fit_sparse(Fit call, SparseView view, const Rows* rows) except -1:
+cdef int fit_sparse(Fit call, SparseView view) except -1:
     """No Python between the steps: with many columns, copying the centres in and out would cost most of the time."""
     cdef Block block = Block(view.X, view.weights, call.options.k, 0, INFINITY, call)
     cdef int32_t[::1] labels = empty(block.n, int32)
     call.labels, call.n, call.result.labels = labels.base, block.n, &labels[0]
     with nogil:
-        fit_source(&block.source, rows, &call.options, &call.result)
+        fit_source(&block.source, &call.options, &call.result)
     return 0
 
 
 cdef int fit_python_source(Fit call, python_source, const Rows* rows) except -1:
     """`python_source` has Block's four methods. What its `labels` returns is passed on as it is."""
     if isinstance(python_source, SparseView):
-        return fit_sparse(call, python_source, rows)
+        return fit_sparse(call, python_source)
     cdef int64_t k = call.options.k
     cdef double[::1] weights = np.zeros(k), scatter = np.zeros(k)
     cdef double[::1] origins = np.zeros(k * rows.d), sums = np.zeros(k * rows.d)
@@ -176,5 +176,5 @@ cdef int fit_python_source(Fit call, python_source, const Rows* rows) except -1:
     )
     call.source = python_source
     with nogil:
-        fit_source(&source, rows, &call.options, &call.result)
+        fit_source(&source, &call.options, &call.result)
     return 0

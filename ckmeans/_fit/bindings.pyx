@@ -11,18 +11,20 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .._core cimport (
-    GIVEN, GREEDY, RANDOM, Options, Result, default_budget, default_options, fit_rows, fit_source, write_means,
-)
+from .._core cimport write_means
 from .._engine.kernel cimport kernel
 from .._engine.rows.dtypes cimport FLOAT32, FLOAT64
 from .._engine.rows.stats cimport ClusterStats
 from .._engine.rows.views cimport Rows, SparseRows, dense_rows
-from .._engine.runtime.context cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, Context, fail, failed
-from .._engine.runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release
+from .._engine.runtime.context cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, fail, failed
+from .._engine.runtime.memory cimport copy_doubles, release
 from .._engine.runtime.pool cimport new_context
-from .._engine.runtime.sorting cimport SortItem, sort_item, sort_items
 from .._engine.seam cimport Source
+from .minibatch cimport RunningMeans, update_running_means
+from .options cimport GIVEN, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Start, default_budget, default_options
+from .restarts cimport Result, fit_rows, fit_source
+from .samples cimport count_weighted_rows
+from .starts cimport choose_start_from_sample, copied_sample_size
 
 cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64), int32 = np.dtype(np.int32)
 
@@ -130,6 +132,37 @@ def seed(X, weights, int64_t k, uint64_t random, int threads):
     return centers
 
 
+cdef Start start_named(name) except *:
+    return RANDOM_ROWS if name == "random" else KMEANS_PLUS_PLUS
+
+
+def start_sample_size(*, int64_t k, start, int64_t n, int64_t d):
+    """How many of n rows to sample for `start_from_sample`, if each takes d cells there. It may be more than n."""
+    return copied_sample_size(start_named(start), k, n, d)
+
+
+def start_from_sample(
+    sample, *, int64_t k, start, int64_t n, uint64_t seed, weights=None, bint spherical=False, int threads=0
+):
+    """k starting centres, by "k-means++" or "random", from a dense sample that stands for n rows.
+
+    They repeat where the sample has too few distinct rows.
+    """
+    cdef Call call = Call(threads)
+    cdef Rows rows = rows_of(sample, weights)
+    cdef Options options = default_options(k)
+    options.start = start_named(start)
+    options.spherical = spherical
+    if count_weighted_rows(&rows) == 0:
+        raise ValueError("the sample has no row with a weight above zero")
+    centers = empty((k, rows.d))
+    cdef double* out = <double*>memory_of(centers)
+    with nogil:
+        choose_start_from_sample(&call.context, rows, n, &options, &seed, out)
+    call.finish()
+    return centers
+
+
 cdef class Fit(Call):
     """A call that fits, with what its callbacks need."""
 
@@ -202,7 +235,7 @@ def fit(
         k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL
     )
     if isinstance(start, str):
-        call.options.start = RANDOM if start == "random" else GREEDY
+        call.options.start = start_named(start)
     else:
         given = start
         call.options.given = &given[0, 0, 0]
@@ -222,4 +255,4 @@ def fit(
 
 include "_sparse.pxi"
 include "_sources.pxi"
-include "_stream.pxi"
+include "_batches.pxi"

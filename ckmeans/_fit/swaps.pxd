@@ -1,11 +1,16 @@
-# Proposals for the search that moves useless centres to where the error is.
+# Proposals for the swap search. Each merges up to `max_swaps` pairs of clusters, and finds a use for the freed centres.
+#
+# They write the clusters' means to `centers` with the swaps made, and return how many those are.
+# With none, they leave `centers` alone.
 
 from libc.stdint cimport int64_t, uint64_t
 
 from .._engine.seam cimport Source
 
 
-cdef int64_t propose_swaps(
-    Source* source, int64_t most, double price, int64_t failures, uint64_t* random, double* centers
+# Split the clusters with the most scatter. After `failures` with the first choices, the next ones get their turn.
+cdef int64_t propose_splits(
+    Source* source, int64_t max_swaps, int64_t failures, uint64_t* random, double* centers
 ) noexcept nogil
-cdef int64_t propose_outposts(Source* source, int64_t most, double* centers) noexcept nogil
+# Put centres on rows far outside their clusters, which samples and splits both miss.
+cdef int64_t propose_relocations(Source* source, int64_t max_swaps, double* centers) noexcept nogil

@@ -1,4 +1,4 @@
-"""Propose new centres: merge the clusters that are cheapest to merge, and use the spare centres where the error is.
+"""Propose swaps: merge the clusters that are cheapest to merge, and put the freed centres where the error is.
 
 The idea is that of Fritzke's breathing k-means and Fränti's random swap, decided from what a Source reports.
 """
@@ -6,6 +6,7 @@ The idea is that of Fritzke's breathing k-means and Fränti's random swap, decid
 from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int32_t
 
+from .._core cimport write_means
 from .._engine.kernel cimport kernel
 from .._engine.rows.stats cimport ClusterStats
 from .._engine.runtime.context cimport failed
@@ -14,8 +15,9 @@ from .._engine.runtime.memory cimport (
 )
 from .._engine.runtime.random cimport uniform
 from .._engine.runtime.sorting cimport SortItem, sort_item, sort_items
-from .._engine.seam cimport Source
 
+# A merge may cost so many times the scatter of the cluster to split: other neighbours take in some of its rows.
+cdef double MAX_MERGE_COST = 1.5
 cdef double SPLIT_STEP = 0.3  # of a cluster's radius: both halves start inside it, and differ even in float32
 cdef double FAR_RADII = 8  # no row of a Gaussian cluster lies so far out
 cdef int64_t FEW_CLUSTERS = 64  # pricing their merges takes less than a pass over the rows, and may spare one
@@ -24,144 +26,181 @@ cdef int64_t FEW_CLUSTERS = 64  # pricing their merges takes less than a pass ov
 cdef struct Merges:
     # Pairs of clusters that share none, handed out from the cheapest to merge.
     int64_t k
-    int64_t turn
+    int64_t d
+    double* means
+    const double* weights
     int32_t* partner
-    double* cost
+    double* cost  # Ward's: the rise in SSE
     SortItem* by_cost
-    char* used
+    int64_t next  # in `by_cost`
+    char* used  # whether a cluster already has a part in some swap
 
 
-cdef Merges list_merges(Source* source, const double* means, Arena* arena) noexcept nogil:
+cdef int64_t propose_splits(
+    Source* source, int64_t max_swaps, int64_t failures, uint64_t* random, double* centers
+) noexcept nogil:
+    cdef Arena arena = new_arena(source.context)
+    cdef const ClusterStats* stats = &source.stats
+    cdef int64_t c, freed, widest, n_swaps = 0, next_widest = 0, k = source.k
+    cdef SortItem* by_scatter = <SortItem*>allocate(&arena, k, sizeof(SortItem))
+    cdef Merges merges = list_merges(source, &arena)
+    if failed(source.context):
+        release(&arena)
+        return 0
+    for c in range(k):
+        by_scatter[c] = sort_item(-stats.scatter[c], c)
+    sort_items(by_scatter, k)
+    if k > 4:  # the two cheapest merges take turns, with one cluster to split after another
+        merges.next = 2 * (failures % 2)  # a merge is listed under both of its clusters
+        next_widest = failures // 2 % (k - 3)
+
+    while n_swaps < max_swaps:
+        freed = next_merge(&merges)
+        if freed < 0:
+            break
+        while next_widest < k and merges.used[by_scatter[next_widest].cluster]:
+            next_widest += 1
+        if next_widest < k:
+            widest = by_scatter[next_widest].cluster
+        elif n_swaps == 0:  # there is no third cluster, so the two are cut anew
+            widest = merges.partner[freed]
+        else:
+            break
+        if not (merges.cost[freed] < MAX_MERGE_COST * stats.scatter[widest] and isfinite(stats.scatter[widest])):
+            break
+        merges.used[widest] = True
+        if n_swaps == 0:
+            copy_doubles(centers, merges.means, k * source.d)
+        merge(&merges, freed, centers)
+        split(source, widest, freed, random, centers)
+        n_swaps += 1
+    release(&arena)
+    return n_swaps
+
+
+cdef int64_t propose_relocations(Source* source, int64_t max_swaps, double* centers) noexcept nogil:
+    cdef Arena arena = new_arena(source.context)
+    cdef int64_t i, donor, freed, n_swaps = 0, k = source.k, d = source.d
+    if k <= FEW_CLUSTERS and not any_merge_pays(source):
+        return 0
+    cdef double* farthest = new_doubles(&arena, k * d)
+    cdef SortItem* donors = <SortItem*>allocate(&arena, k, sizeof(SortItem))
+    cdef int64_t n_donors = find_far_rows(source, &arena, farthest, donors)
+    cdef Merges merges
+    if n_donors > 0:
+        merges = list_merges(source, &arena)
+    if n_donors == 0 or failed(source.context):
+        release(&arena)
+        return 0
+
+    freed = next_merge(&merges)
+    for i in range(n_donors):
+        if freed < 0 or n_swaps == max_swaps:
+            break
+        donor = donors[i].cluster
+        if merges.cost[freed] < source.stats.scatter[donor]:
+            if n_swaps == 0:
+                copy_doubles(centers, merges.means, k * source.d)
+            merge(&merges, freed, centers)
+            copy_doubles(centers + freed * d, farthest + donor * d, d)
+            freed = next_merge(&merges)
+            n_swaps += 1
+    release(&arena)
+    return n_swaps
+
+
+cdef int64_t find_far_rows(Source* source, Arena* arena, double* farthest, SortItem* donors) noexcept nogil:
+    """Write each cluster's farthest row. List the clusters where that is far, from the farthest, and count them."""
+    cdef const ClusterStats* stats = &source.stats
+    cdef int64_t c, n_donors = 0
+    cdef double* distances = new_doubles(arena, source.k)
+    if not failed(source.context):
+        source.farthest(source, farthest, distances)
+    if failed(source.context):
+        return 0
+    for c in range(source.k):
+        if distances[c] > 0 and (distances[c] > FAR_RADII * radius_of(stats, c) or not isfinite(stats.scatter[c])):
+            donors[n_donors] = sort_item(-distances[c], c)
+            n_donors += 1
+    sort_items(donors, n_donors)
+    return n_donors
+
+
+cdef inline double radius_of(const ClusterStats* stats, int64_t c) noexcept nogil:
+    """The root mean square distance of a cluster's rows from its mean."""
+    return ldexp(sqrt(stats.scatter[c] / stats.weights[c]), stats.exponent // 2)
+
+
+# Choosing merges
+
+cdef Merges list_merges(Source* source, Arena* arena) noexcept nogil:
     cdef int64_t c, k = source.k
     cdef Merges merges
-    merges.k, merges.turn = k, 0
+    merges.k = k
+    merges.d = source.d
+    merges.weights = source.stats.weights
+    merges.next = 0
+    merges.means = new_doubles(arena, k * source.d)
     merges.partner = new_int32s(arena, k)
     merges.cost = new_doubles(arena, k)
     merges.by_cost = <SortItem*>allocate(arena, k, sizeof(SortItem))
     merges.used = new_flags(arena, k)
+    if failed(source.context):
+        return merges
+    write_means(source, merges.means)
     kernel().cheapest_merges(
-        source.context, means, source.stats.weights, k, source.d, source.stats.exponent, merges.partner, merges.cost
+        source.context, merges.means, merges.weights, k, source.d, source.stats.exponent, merges.partner, merges.cost
     )
     if not failed(source.context):
         for c in range(k):
-            merges.by_cost[c], merges.used[c] = sort_item(merges.cost[c], c), False
+            merges.by_cost[c] = sort_item(merges.cost[c], c)
+            merges.used[c] = False
         sort_items(merges.by_cost, k)
     return merges
 
 
-cdef int64_t next_spare(Merges* merges) noexcept nogil:
+cdef int64_t next_merge(Merges* merges) noexcept nogil:
     """The next cluster to merge into its partner, or -1."""
-    cdef int64_t spare, kept
-    while merges.turn < merges.k:
-        spare = merges.by_cost[merges.turn].cluster
-        kept = merges.partner[spare]
-        merges.turn += 1
-        if not (merges.used[spare] or merges.used[kept] or spare == kept):
-            merges.used[spare] = merges.used[kept] = True
-            return spare
+    cdef int64_t freed, kept
+    while merges.next < merges.k:
+        freed = merges.by_cost[merges.next].cluster
+        kept = merges.partner[freed]
+        merges.next += 1
+        if not (merges.used[freed] or merges.used[kept] or freed == kept):
+            merges.used[freed] = merges.used[kept] = True
+            return freed
     return -1
 
 
-cdef void merge(const Source* source, int64_t spare, int64_t kept, double* centers) noexcept nogil:
-    """Move the centre `kept` to the mean of both."""
-    cdef const ClusterStats* stats = &source.stats
-    cdef int64_t j, d = source.d
-    cdef double share = stats.weights[spare] / (stats.weights[spare] + stats.weights[kept])
-    for j in range(d):  # written so that a constant column stays exact, however large it is
-        centers[kept * d + j] += share * centers[spare * d + j] - share * centers[kept * d + j]
-
-
-cdef inline double radius_of(const ClusterStats* stats, int64_t c) noexcept nogil:
-    return ldexp(sqrt(stats.scatter[c] / stats.weights[c]), stats.exponent // 2)
-
-
-cdef void split(const Source* source, int64_t crowded, int64_t spare, uint64_t* random, double* centers) noexcept nogil:
-    """Use the centre `spare` to split `crowded` in a random direction."""
-    cdef int64_t j, d = source.d
-    cdef double step, radius = radius_of(&source.stats, crowded)
-    for j in range(d):
-        step = SPLIT_STEP * radius * sqrt(3.0 / d) * (2 * uniform(random) - 1)
-        centers[spare * d + j] = centers[crowded * d + j] + step
-        centers[crowded * d + j] -= step
-
-
-cdef int64_t propose_swaps(
-    Source* source, int64_t most, double price, int64_t failures, uint64_t* random, double* centers
-) noexcept nogil:
-    """Make up to `most` swaps in `centers`, which must be the clusters' means, and count them.
-
-    A swap is made only if the merge costs less than `price` times the scatter of the cluster that is split.
-    After `failures` with the first choices, the next ones get their turn.
-    """
-    cdef Arena arena = new_arena(source.context)
-    cdef const ClusterStats* stats = &source.stats
-    cdef int64_t c, spare, kept, crowded, swaps = 0, next_crowded = 0, k = source.k
-    cdef SortItem* by_scatter = <SortItem*>allocate(&arena, k, sizeof(SortItem))
-    cdef Merges merges = list_merges(source, centers, &arena)
-    if not failed(source.context):
-        for c in range(k):
-            by_scatter[c] = sort_item(-stats.scatter[c], c)
-        sort_items(by_scatter, k)
-    if k > 4:  # a merge is listed under both of its clusters
-        merges.turn, next_crowded = 2 * (failures % 2), failures // 2 % (k - 3)
-    while swaps < most and not failed(source.context):
-        spare = next_spare(&merges)
-        while next_crowded < k and merges.used[by_scatter[next_crowded].cluster]:
-            next_crowded += 1
-        if spare < 0 or (swaps and next_crowded == k):
-            break
-        kept = merges.partner[spare]
-        crowded = by_scatter[next_crowded].cluster if next_crowded < k else kept  # two clusters are cut anew
-        if not (merges.cost[spare] < price * stats.scatter[crowded] and isfinite(stats.scatter[crowded])):
-            break
-        merges.used[crowded] = True
-        merge(source, spare, kept, centers)
-        split(source, crowded, spare, random, centers)
-        swaps += 1
-    release(&arena)
-    return swaps
-
-
-cdef bint any_merge_pays(Source* source, const double* means) noexcept nogil:
+cdef bint any_merge_pays(Source* source) noexcept nogil:
     """Whether one costs less than some cluster's whole scatter."""
     cdef Arena arena = new_arena(source.context)
-    cdef Merges merges = list_merges(source, means, &arena)
+    cdef Merges merges = list_merges(source, &arena)
     cdef bint pays = False
     cdef int64_t c
-    for c in range(0 if failed(source.context) else source.k):
-        pays |= merges.by_cost[0].key < source.stats.scatter[c]
+    if not failed(source.context):
+        for c in range(source.k):
+            if merges.by_cost[0].key < source.stats.scatter[c]:
+                pays = True
     release(&arena)
     return pays
 
 
-cdef int64_t propose_outposts(Source* source, int64_t most, double* centers) noexcept nogil:
-    """The same, but spare centres go to rows far outside their clusters, which samples and splits both miss."""
-    cdef Arena arena = new_arena(source.context)
-    cdef const ClusterStats* stats = &source.stats
-    cdef int64_t c, spare, far = 0, swaps = 0, k = source.k, d = source.d
-    if k <= FEW_CLUSTERS and not any_merge_pays(source, centers):
-        return 0
-    cdef double* rows = new_doubles(&arena, k * (d + 1))
-    cdef double* distances = rows + k * d
-    cdef SortItem* by_distance = <SortItem*>allocate(&arena, k, sizeof(SortItem))
-    cdef Merges merges
-    if not failed(source.context):
-        source.farthest(source, rows, distances)
-    for c in range(0 if failed(source.context) else k):
-        if distances[c] > FAR_RADII * radius_of(stats, c) or not isfinite(stats.scatter[c]):
-            by_distance[far] = sort_item(-distances[c], c)
-            far += distances[c] > 0
-    if far:
-        sort_items(by_distance, far)
-        merges = list_merges(source, centers, &arena)
-    spare = next_spare(&merges) if far and not failed(source.context) else -1
-    for c in range(far):
-        if spare < 0 or swaps == most:
-            break
-        if merges.cost[spare] < stats.scatter[by_distance[c].cluster]:
-            merge(source, spare, merges.partner[spare], centers)
-            copy_doubles(centers + spare * d, rows + by_distance[c].cluster * d, d)
-            spare = next_spare(&merges)
-            swaps += 1
-    release(&arena)
-    return swaps
+# Moving centres
+
+cdef void merge(const Merges* merges, int64_t freed, double* centers) noexcept nogil:
+    """Move the centre of the freed cluster's partner from its own mean to the mean of both."""
+    cdef int64_t j, kept = merges.partner[freed], d = merges.d
+    cdef double share = merges.weights[freed] / (merges.weights[freed] + merges.weights[kept])
+    for j in range(d):  # written so that a constant column stays exact, however large it is
+        centers[kept * d + j] += share * merges.means[freed * d + j] - share * merges.means[kept * d + j]
+
+
+cdef void split(const Source* source, int64_t widest, int64_t freed, uint64_t* random, double* centers) noexcept nogil:
+    """Use the centre `freed` to split `widest` in a random direction."""
+    cdef int64_t j, d = source.d
+    cdef double step, radius = radius_of(&source.stats, widest)
+    for j in range(d):
+        step = SPLIT_STEP * radius * sqrt(3.0 / d) * (2 * uniform(random) - 1)
+        centers[freed * d + j] = centers[widest * d + j] + step
+        centers[widest * d + j] -= step

@@ -1,0 +1,126 @@
+"""Make a fit's runs, each from its own start, and keep the one with the lowest SSE."""
+
+from libc.math cimport INFINITY, ldexp
+from libc.stdint cimport uint64_t
+
+from .._core cimport Run, has_empty_cluster, lloyd, new_run, start_run
+from .._engine.kernel cimport kernel
+from .._engine.runtime.context cimport failed
+from .._engine.runtime.memory cimport copy_doubles, new_arena, new_doubles, release
+from .options cimport GIVEN, default_budget
+from .renumber cimport renumber
+from .search cimport lloyd_with_swaps
+from .starts cimport choose_start, require_finite
+
+cdef int64_t FIRST_HISTORY_CAPACITY = 64  # most runs are shorter, and `max_iter` may be too large to allocate for
+
+
+cdef struct History:
+    # The SSE of the run under way, at its start and after each iteration.
+    const Options* options
+    int64_t run_number
+    double* sse
+    int64_t capacity
+    Arena* arena
+
+
+cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil:
+    cdef Source source
+    kernel().prepare(context, rows, options.k, min(options.budget, default_budget(&rows)), &source)
+    make_runs(&source, &rows, options, result)
+    source.dispose(&source)
+
+
+cdef void fit_source(Source* source, const Options* options, Result* result) noexcept nogil:
+    make_runs(source, NULL, options, result)
+
+
+cdef void make_runs(Source* source, const Rows* rows, const Options* options, Result* result) noexcept nogil:
+    """`rows` are drawn on for the starts, and may be NULL if those are given."""
+    cdef Arena arena = new_arena(source.context)
+    cdef uint64_t random = options.seed
+    cdef double lowest_sse = INFINITY
+    cdef int64_t run_number
+    cdef History history = History(options=options, run_number=0, sse=NULL, capacity=0, arena=&arena)
+    cdef Run run = new_run(source, &arena, options.spherical, options.abs_tol)
+    run.hook = record_iteration
+    run.hook_data = &history
+    result.arena = new_arena(source.context)
+    for run_number in range(options.runs):
+        history.run_number = run_number
+        place_centers(&run, rows, options, run_number, &random)
+        if failed(source.context):
+            break
+        start_run(&run)
+        if options.search:
+            lloyd_with_swaps(&run, options.tol, options.max_iter, &random)
+        else:
+            lloyd(&run, options.tol, options.max_iter)
+        if failed(source.context):
+            break
+        if run_number == 0 or source.stats.sse < lowest_sse:
+            lowest_sse = source.stats.sse
+            renumber(&run, options.renumber)
+            keep_result(&run, &history, result)
+            if failed(source.context) or has_empty_cluster(source):  # every row is on a centre: no run can do better
+                break
+    release(&arena)
+
+
+cdef void place_centers(
+    Run* run, const Rows* rows, const Options* options, int64_t run_number, uint64_t* random
+) noexcept nogil:
+    cdef Context* context = run.source.context
+    cdef int64_t cells = run.source.k * run.source.d
+    if failed(context):
+        return
+    if options.start == GIVEN:
+        copy_doubles(run.centers, options.given + run_number * cells, cells)
+        require_finite(context, run.centers, cells)
+    else:
+        choose_start(context, rows[0], options, random, run.centers)
+
+
+cdef void record_iteration(Run* run) noexcept nogil:
+    """A run's hook: add to the history, and tell the observer."""
+    cdef History* history = <History*>run.hook_data
+    cdef Source* source = run.source
+    if run.iterations == history.capacity:
+        lengthen(history)
+        if failed(source.context):
+            return
+    cdef double sse = ldexp(source.stats.sse, source.stats.exponent)
+    history.sse[run.iterations] = sse
+    if history.options.observe != NULL:
+        history.options.observe(source, history.run_number, run.iterations, run.centers, sse)
+
+
+cdef void lengthen(History* history) noexcept nogil:
+    cdef int64_t capacity = max(FIRST_HISTORY_CAPACITY, 2 * history.capacity)
+    cdef double* longer = new_doubles(history.arena, capacity)
+    if longer == NULL:
+        return
+    if history.capacity > 0:
+        copy_doubles(longer, history.sse, history.capacity)
+    history.sse = longer
+    history.capacity = capacity
+
+
+cdef void keep_result(Run* run, const History* history, Result* result) noexcept nogil:
+    """Copy out a run, with its clusters in the order of their ranks."""
+    cdef Source* source = run.source
+    cdef int64_t c, d = source.d
+    release(&result.arena)
+    result.history = new_doubles(&result.arena, run.iterations + 1)
+    if failed(source.context):
+        return
+    result.iterations = run.iterations
+    result.sse = ldexp(source.stats.sse, source.stats.exponent)
+    copy_doubles(result.history, history.sse, run.iterations)
+    result.history[run.iterations] = result.sse  # rows may have been assigned again since the last iteration
+    result.k = 0
+    for c in range(source.k):
+        copy_doubles(result.centers + run.rank[c] * d, run.centers + c * d, d)
+        if source.stats.weights[c] > 0:
+            result.k += 1
+    source.labels(source, run.rank, result.labels)

@@ -1,0 +1,100 @@
+"""The swap search: move useless centres to where the error is, iterate, and keep the move if the SSE has fallen."""
+
+
+from .._core cimport count_iteration, has_converged, has_empty_cluster, lloyd, reassign
+from .._engine.runtime.context cimport failed
+from .._engine.runtime.memory cimport Arena, copy_doubles, new_arena, new_doubles, release
+from .._engine.seam cimport Source
+from .swaps cimport propose_relocations, propose_splits
+
+# These were set on tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
+cdef int64_t MAX_TRIAL_ITERATIONS = 30  # after a swap
+cdef double MAX_LAG = 8  # a trial is given up when it lags by so many times its last fall
+cdef double SWAP_SHARE = 0.1  # of the centres, at once
+cdef double MIN_GAIN = 0.005  # of a cluster's share of the SSE, for a swap to count as a success
+cdef int64_t PATIENCE = 2  # failed swaps that end a search
+cdef int64_t PATIENCE_ON_SAMPLE = 4
+# Converged enough to compare with a swap. A lone swap among few clusters gains less than many at once.
+cdef double SEARCH_TOL_PER_CLUSTER = 2e-5
+cdef double MIN_SEARCH_TOL = 3e-4
+cdef double MAX_SEARCH_TOL = 2e-3
+
+
+cdef enum Move:
+    # Where the centre goes that a merge has freed.
+    RELOCATE  # to a far row
+    SPLIT  # into a cluster with much scatter
+
+
+cdef void lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* random) noexcept nogil:
+    if run.source.k > 1:
+        lloyd(run, max(tol, search_tol(run)), max_iter)
+        search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
+        search(run, SPLIT, PATIENCE, max_iter - run.iterations, random)
+    if run.moved:
+        lloyd(run, tol, max_iter - run.iterations)
+
+
+cdef void lloyd_with_swaps_on_sample(Run* run, int64_t max_iter, uint64_t* random) noexcept nogil:
+    if run.source.k > 1:
+        lloyd(run, search_tol(run), max_iter)
+        search(run, SPLIT, PATIENCE_ON_SAMPLE, max_iter, random)
+    if run.moved:
+        lloyd(run, search_tol(run), max_iter)
+
+
+cdef double search_tol(const Run* run) noexcept nogil:
+    return min(max(MIN_SEARCH_TOL, SEARCH_TOL_PER_CLUSTER * run.source.k), MAX_SEARCH_TOL)
+
+
+cdef void search(Run* run, Move move, int64_t patience, int64_t max_rounds, uint64_t* random) noexcept nogil:
+    """Try rounds of swaps until `patience` of them have failed. Each failure makes the next round smaller."""
+    cdef Source* source = run.source
+    cdef Arena arena = new_arena(source.context)
+    cdef int64_t n_swaps, failures = 0, max_swaps = <int64_t>(SWAP_SHARE * source.k) + 1
+    cdef double* best_centers = new_doubles(&arena, source.k * source.d)
+    cdef double best_sse
+    for _ in range(max_rounds):
+        if failed(source.context) or has_empty_cluster(source) or failures >= patience:
+            break
+        best_sse = source.stats.sse
+        copy_doubles(best_centers, run.centers, source.k * source.d)
+        if move == RELOCATE:
+            n_swaps = propose_relocations(source, max_swaps, run.centers)
+        else:
+            n_swaps = propose_splits(source, max_swaps, failures if max_swaps == 1 else 0, random, run.centers)
+        if n_swaps == 0:
+            break
+
+        reassign(run)
+        if move == SPLIT or source.stats.sse < best_sse:  # a relocation pays at once, or never
+            try_to_beat(run, best_sse)
+        if not source.stats.sse < best_sse * (1 - MIN_GAIN * n_swaps / source.k):
+            failures += 1
+            max_swaps = (n_swaps + 2) // 3
+            if move == RELOCATE and n_swaps == 1:  # it would be proposed again
+                failures = patience
+
+        if source.stats.sse < best_sse:
+            count_iteration(run)
+        else:
+            copy_doubles(run.centers, best_centers, source.k * source.d)
+            reassign(run)
+    release(&arena)
+
+
+cdef void try_to_beat(Run* run, double best_sse) noexcept nogil:
+    """Iterate after a swap until it has converged below `best_sse`, or falls too slowly to get there."""
+    cdef Run trial = run[0]
+    cdef double previous_sse, sse
+    trial.hook = NULL  # its SSE may lie above the run's, which never rises
+    for _ in range(MAX_TRIAL_ITERATIONS):
+        previous_sse = run.source.stats.sse
+        if lloyd(&trial, 0, 1):
+            break
+        sse = run.source.stats.sse
+        if sse < best_sse and has_converged(previous_sse, sse, search_tol(run), 0):
+            break
+        if not sse - best_sse < MAX_LAG * (previous_sse - sse):
+            break
+    run.moved = trial.moved
