@@ -9,7 +9,6 @@ except ImportError as error:
     ) from error
 
 from ._auto import AutoKMeans
-from ._base.model_file import load
 from ._engine.runtime.threads import build_info
 from ._find_k.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
@@ -18,7 +17,7 @@ from ._minibatch import MiniBatchKMeans
 from ._report.plot import plot, plot_pieces
 from ._support.version import __version__ as __version__
 from ._sweep import sweep
-from ._table_model import TableModel
+from ._table_model import TableModel, load
 
 __all__ = [
     "AutoKMeans",

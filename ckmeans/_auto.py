@@ -5,20 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._base import state
 from ._base.estimator import Clusterer
 from ._data import checks
-from ._data.rows import open_table
-from ._data.tables import Part, Table, relabel
-from ._find_k import default, links, paper, passes
-from ._find_k.arrays import means, unit_of
+from ._data.dataset import Dataset, relabel
+from ._data.opening import open_dataset
+from ._find_k import default, links, paper
+from ._find_k.arrays import components, means
+from ._find_k.firmness import firmness_word
 from ._find_k.measure import AVERS
 from ._find_k.partition import Findings, Partition
 from ._find_k.sample import draw_sample
-from ._support.types import Doubles, Labels
+from ._support.types import Labels
 
 RULES = "valley", "paper"
 RESOLUTIONS = 0.01, 100
-WEAK, FIRM = 1.5, 3  # the words that `summary` has for firmness
 
 
 class AutoKMeans(Clusterer):
@@ -84,16 +85,15 @@ class AutoKMeans(Clusterer):
                 "AutoKMeans does not take sparse X: reduce it to dense columns first, as with scikit-learn's "
                 "TruncatedSVD(100); or use X.toarray() if that fits in memory; or use KMeans, which takes it as it is"
             )
-        names, table = checks.column_names(X), open_table(X, self.metric, self.n_threads)
-        table.weigh(sample_weight, keep=True)
-        self._fit(table)
-        self._remember_columns(names, table.shape[1])
+        names = checks.column_names(X)
+        dataset = open_dataset(X, sample_weight, self.metric, self.n_threads, many_passes=True)
+        self._fit(dataset)
+        self._remember_columns(names, dataset.shape[1])
         return self
 
     def predict(self, X: Any) -> Labels:
         """Each row's group."""
-        self._check_fitted()
-        return self._label(X, self.piece_groups_)
+        return self._open_new(X).per_row(partial(self._partition().groups, self.piece_groups_), np.int32)
 
     def cut(self, k: int, X: Any = None) -> Labels:
         """The best labels for k groups, with no refit: of the rows that were fitted, or of X."""
@@ -104,10 +104,10 @@ class AutoKMeans(Clusterer):
             )
         groups = self._partition().cut(k, self.piece_weights_)
         if X is not None:
-            return self._label(X, groups)
+            return self._open_new(X).per_row(partial(self._partition().groups, groups), np.int32)
         if not hasattr(self, "_row_pieces"):
             raise ValueError("a loaded model does not hold the rows that it was fitted to; use cut(k, X)")
-        return relabel(self._row_pieces, groups)  # type: ignore[no-any-return]
+        return relabel(self._row_pieces, groups)
 
     def summary(self) -> str:
         """The answer in words: k, how firmly the groups stand apart, and which other k come next."""
@@ -119,7 +119,7 @@ class AutoKMeans(Clusterer):
             return f"One group: {why}. The best split is into {self.next_k_[0]}; cut({self.next_k_[0]}) gives it."
         lines = [f"{self.n_clusters_} groups. Next most plausible: k = {', '.join(map(str, self.next_k_))}."]
         for group, firmness in enumerate(self.firmness_):
-            word = "forced" if firmness <= 1 else "weak" if firmness < WEAK else "clear" if firmness < FIRM else "firm"
+            word = "forced" if firmness <= 1 else firmness_word(firmness)
             share = self.piece_weights_[self.piece_groups_ == group].sum() / self.piece_weights_.sum()
             lines.append(f"Group {group}: {share:.1%} of the rows, firmness {firmness:.1f} ({word})")
         return "\n".join(lines)
@@ -129,26 +129,43 @@ class AutoKMeans(Clusterer):
             self.anchor_centers_, self.anchor_regions_, self.piece_centers_, self.piece_regions_, self.merges_
         )
 
-    def _label(self, X: Any, groups: Labels) -> Labels:
-        self._check_names(X)
-        table = open_table(X, self.metric, self.n_threads)
-        self._check_width(table.shape[1])
-        return table.per_row(partial(self._partition().groups, groups), np.int32)
+    def _check_state(self) -> None:
+        super()._check_state()
+        k = len(self.cluster_centers_)
+        state.check_whole(self.n_clusters_, "n_clusters_", k, k)
+        for key in ("piece_centers_", "anchor_centers_"):
+            state.check_array(getattr(self, key), key, state.DOUBLES, (None, self.n_features_in_))
+        p = len(self.piece_centers_)
+        state.check_array(self.piece_groups_, "piece_groups_", state.LABELS, (p,), 0, k - 1)
+        state.check_array(self.piece_weights_, "piece_weights_", state.DOUBLES, (p,), 0)
+        state.check_array(self.piece_regions_, "piece_regions_", state.LABELS, (p,), 0, p - 1)
+        state.check_array(self.anchor_regions_, "anchor_regions_", state.LABELS, (len(self.anchor_centers_),), 0)
+        if not set(self.anchor_regions_) == set(self.piece_regions_) == set(range(self.piece_regions_.max() + 1)):
+            raise ValueError("anchor_regions_ and piece_regions_ must each name every region")
+        state.check_array(self.merges_, "merges_", state.INTEGERS, (p - 1, 2), 0, p - 1)
+        if components(p, self.merges_).any():
+            raise ValueError("merges_ must join all the pieces")
+        if not np.array_equal(self._partition().cut(k, self.piece_weights_), self.piece_groups_):
+            raise ValueError("merges_ and piece_weights_ do not give piece_groups_")
+        state.check_array(self.firmness_, "firmness_", state.FLOATS, (k,), 0, np.inf)
+        state.check_array(self.next_k_, "next_k_", state.INTEGERS, (None,), 1, p)
+        if getattr(self.links_, "dtype", None) != links.LINK:
+            raise ValueError(f"links_ must have the fields {links.LINK}")
+        for end in ("a", "b"):
+            state.check_array(self.links_[end], "links_", state.LABELS, (None,), 0, p - 1)
 
-    def _fit(self, table: Table) -> None:
+    def _fit(self, dataset: Dataset) -> None:
         least = checks.check_count(self.min_clusters, "min_clusters", most=default.MAX_PIECES)
         most = np.inf if self.max_clusters is None else checks.check_count(self.max_clusters, "max_clusters", least)
-        found = self._find(table, least)
+        found = self._find(dataset, least)
         partition = found.partition
         if len(partition.piece_centers) < least:
             raise ValueError(
                 f"min_clusters={least} is more than the {len(partition.piece_centers)} pieces that the distinct rows "
-                f"of X make (n_samples={table.shape[0]})"
+                f"of X make (n_samples={dataset.shape[0]})"
             )
-        pieces = table.per_row(partition.pieces, np.int32)
-        unit = unit_of(partition.piece_centers)
-        known = pieces if isinstance(pieces, np.ndarray) else None  # Dask's are lazy, so its parts label themselves
-        weights, sums, squares = table.reduce(_tally, _add_tallies, partition, unit, known)
+        pieces, statistics = dataset.label(partition.pieces, partition.piece_centers)
+        weights = statistics.weights
 
         self.n_clusters_ = int(min(max(found.k, least), most))
         groups = partition.cut(self.n_clusters_, weights)
@@ -159,36 +176,28 @@ class AutoKMeans(Clusterer):
         self.firmness_ = links.firmness(found, groups)
         self.next_k_ = links.next_choices(found, self.n_clusters_)
 
-        centers = means(partition.piece_centers + sums / weights[:, None] / unit, groups, weights)
+        centers = means(statistics.means(), groups, weights)
         if self.metric == "cosine":
             centers /= np.maximum(np.linalg.norm(centers, axis=1, keepdims=True), 1e-300)
-        shifts = partition.piece_centers * unit - centers[groups] * unit
-        self.inertia_ = max(float((squares + shifts * (2 * sums + weights[:, None] * shifts)).sum()), 0) / unit / unit
-        self.cluster_centers_ = centers.astype(table.dtype)
+        self.inertia_ = statistics.sse(centers[groups])
+        self.cluster_centers_ = centers.astype(dataset.dtype)
 
-    def _find(self, table: Table, least: int) -> Findings:
+    def _find(self, dataset: Dataset, least: int) -> Findings:
         rule, aver = checks.check_choice(self.rule, "rule", RULES), checks.check_choice(self.aver, "aver", AVERS)
         max_gap = checks.check_amount(self.max_gap, "max_gap")
         resolution = checks.check_amount(self.resolution, "resolution")
         if not RESOLUTIONS[0] <= resolution <= RESOLUTIONS[1]:
             raise ValueError(f"resolution must be from {RESOLUTIONS[0]} to {RESOLUTIONS[1]}, not {resolution}")
-        seed, threads = checks.check_seed(self.random_state), checks.check_threads(self.n_threads)
+        seed = checks.check_seed(self.random_state)
+        threads = dataset.threads()
         if rule == "paper":
-            rows, asked = table.whole(), "sqrt" if self.n_pieces is None else self.n_pieces
+            rows = dataset.in_memory().rows
+            asked = "sqrt" if self.n_pieces is None else self.n_pieces
             count = max(paper.count_pieces(asked, len(rows), paper.MAX_PIECES), least)
-            return paper.find_groups(rows, table.all_weights(), count, aver, max_gap / resolution, seed, self.n_threads)
-        sample = draw_sample(table, seed, threads)
+            return paper.find_groups(rows, dataset.all_weights(), count, aver, max_gap / resolution, seed, threads)
+        sample = draw_sample(dataset, seed, threads)
         if self.n_pieces is None:
             count = default.usual_pieces(len(sample.points))
         else:
-            count = paper.count_pieces(self.n_pieces, table.shape[0], default.MAX_PIECES)
+            count = paper.count_pieces(self.n_pieces, dataset.shape[0], default.MAX_PIECES)
         return default.find_groups(sample, count, least, resolution, seed, threads)
-
-
-def _tally(part: Part, partition: Partition, unit: float, pieces: Labels | None) -> tuple[Doubles, ...]:
-    labels = partition.pieces(part.rows, part.threads) if pieces is None else pieces[part.span]
-    return passes.moments(part.rows, part.weights, labels, partition.piece_centers, unit)
-
-
-def _add_tallies(a: tuple[Doubles, ...], b: tuple[Doubles, ...]) -> tuple[Doubles, ...]:
-    return tuple(map(np.add, a, b))

@@ -1,4 +1,4 @@
-"""KMeans: checks the arguments, makes one native call, and keeps the result."""
+"""KMeans: checks the arguments, makes one compiled call, and keeps the result."""
 
 import math
 import warnings
@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ._base.centers import CenterModel, lloyd_inputs
+from ._base import state
+from ._base.centers import CenterModel
 from ._data import checks
-from ._data.rows import Rows, check_finite, open_rows, weigh
-from ._data.starts import count_runs, starting_centers
+from ._data.dataset import Dataset, Observer
+from ._data.opening import open_dataset
+from ._data.starts import count_runs, given_starts
 from ._fit import bindings
 from ._support.types import Doubles, Floats, Labels
 
@@ -96,55 +98,47 @@ class KMeans(CenterModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: an array, a memory map, a DataFrame, a sparse matrix or Dask's. `y` is ignored."""
-        names = checks.column_names(X)
-        if names is not None:
-            checks.check_init_columns(self.init, names)
-        rows = open_rows(X, self.metric, self.n_threads)
-        weights = weigh(rows, sample_weight, True)
-        try:
-            self._fit(rows, weights, checks.check_n_clusters(self.n_clusters, rows.shape[0]))
-        except bindings.NotFiniteError:
-            check_finite(rows)
-            raise
-        self._remember_columns(names, rows.shape[1])
+        names = self._first_names(X)
+        dataset = open_dataset(X, sample_weight, self.metric, self.n_threads, many_passes=True)
+        self._fit(dataset)
+        self._remember_columns(names, dataset.shape[1])
         return self
 
-    def _fit(self, rows: Rows, weights: Doubles | None, k: int) -> None:
+    def _fit(self, dataset: Dataset) -> None:
+        k = checks.check_n_clusters(self.n_clusters, dataset.shape[0])
         checks.check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         max_iter = checks.check_count(self.max_iter, "max_iter")
-        tol, abs_tol = checks.check_amount(self.tol, "tol"), checks.check_amount(self.abs_tol, "abs_tol")
-        seed, observer = checks.check_seed(self.random_state), self._observer(rows.dtype)
-        start = init = self.init
-        named, runs = isinstance(init, str), count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS)
-        X, dense_weights, source = lloyd_inputs(rows, weights)
-        threads = checks.check_threads(self.n_threads, X.size * k if source is None else math.inf)
-        if source is not None or not named:
-            start = starting_centers(init, rows, weights, k, runs, self.metric, seed, threads)
-        centers, self.labels_, self.sse_history_ = bindings.fit(
-            X,
-            dense_weights,
+        tol = checks.check_amount(self.tol, "tol")
+        abs_tol = checks.check_amount(self.abs_tol, "abs_tol")
+        seed = checks.check_seed(self.random_state)
+        observer = self._observer(dataset.dtype)
+        init = self.init
+        named = isinstance(init, str)
+        runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS)
+        centers, self.labels_, self.sse_history_ = dataset.fit(
             k,
-            start,
-            runs,
-            named and init == "k-means++",
-            named or callable(init),
-            self.metric == "cosine",
-            max_iter,
-            tol,
-            abs_tol,
-            seed,
-            threads,
-            checks.memory_budget(X),
-            observer,
-            source,
+            init if named else given_starts(init, dataset, k, runs, seed),
+            runs=runs,
+            search=named and init == "k-means++",
+            renumber=named or callable(init),
+            max_iter=max_iter,
+            tol=tol,
+            abs_tol=abs_tol,
+            seed=seed,
+            observer=observer,
         )
-        self.cluster_centers_ = centers.astype(X.dtype, copy=False)
+        self.cluster_centers_ = centers.astype(dataset.dtype, copy=False)
         self.inertia_ = float(self.sse_history_[-1])
         self.n_iter_ = len(self.sse_history_) - 1
         if len(centers) < k:
             warn_of_few_rows(len(centers), k, stacklevel=4)
 
-    def _observer(self, dtype: np.dtype) -> Callable[[int, int, Doubles, Labels, float], None] | None:
+    def _check_state(self) -> None:
+        super()._check_state()
+        state.check_whole(self.n_iter_, "n_iter_")
+        state.check_array(self.sse_history_, "sse_history_", state.DOUBLES, (self.n_iter_ + 1,), 0, math.inf)
+
+    def _observer(self, dtype: np.dtype) -> Observer | None:
         callback = self.callback
         if callback is None and not self.verbose:
             return None

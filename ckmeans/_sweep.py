@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._data import checks
-from ._find_k.measure import MAX_CLUSTERS
 from ._kmeans import KMeans
 from ._metrics.indices import Scores, scores
+from ._metrics.pairs import MAX_CLUSTERS
 from ._support.types import Doubles, Indices
 
 
@@ -29,7 +29,8 @@ def sweep(
     n_threads: int | None = None,
 ) -> Sweep:
     """Fit `KMeans` for each k, and give each index's curve and the k that it picks. `sample_size` is as in `scores`."""
-    rows, seed = checks.check_matrix(X), checks.check_seed(random_state)
+    rows = checks.check_matrix(X)
+    seed = checks.check_seed(random_state)
     if not isinstance(ks, Iterable):
         raise ValueError(f"ks must be several whole numbers, such as range(2, 11), not {ks!r}")
     tried = np.array(sorted({checks.check_count(k, "each of ks", most=min(len(rows), MAX_CLUSTERS)) for k in ks}))

@@ -1,4 +1,4 @@
-"""A fitted estimator with the columns and scaling of its table, so that it takes rows in their original units."""
+"""A fitted estimator with the columns and scaling of its table, for rows in their original units; and `load`."""
 
 from __future__ import annotations
 
@@ -11,11 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._base.centers import distances, nearest
-from ._data.checks import are_text, check_finite, check_matrix, column_names, unit_rows
-from ._support.types import Doubles, Floats, Labels
+from ._auto import AutoKMeans
+from ._base import model_file
+from ._data.checks import are_text, column_names
+from ._data.dataset import Part
+from ._data.opening import open_array, open_dataset
+from ._kmeans import KMeans
+from ._minibatch import MiniBatchKMeans
+from ._support.types import Doubles, Labels
 from ._table.blocks import blocks
 from ._table.scaling import Scaling
+
+ESTIMATORS = {kind.__name__: kind for kind in (KMeans, AutoKMeans, MiniBatchKMeans)}
 
 # New rows of the same kind pass the farthest fitted row now and then, but hardly ever by half as much again.
 BEYOND_FARTHEST = 1.5
@@ -81,26 +88,45 @@ class TableModel:
             if missing := [name for name in self.columns if name not in names]:
                 raise ValueError(f"X lacks the model's columns {missing}")
             table = table[self.columns]
-        rows, width = check_matrix(table), self.scaling.check(self.estimator.n_features_in_)
-        check_finite(rows)
+        rows = open_array(table).rows
+        width = self.scaling.check(self.estimator.n_features_in_)
         if rows.shape[1] != width:
             raise ValueError(f"X has {rows.shape[1]} columns, but the model takes {width}")
         return self.locate_scaled(self.scaling.apply(rows))
 
     def locate_scaled(self, X: NDArray[Any]) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
-        centers, parts = _centers(self.estimator), []
+        centers = _centers(self.estimator)
+        parts = []
         for block, closest, distance in _measure(self.estimator, X):
             far = distance > self.reach[closest]
             if far.any():  # a wider cluster may still reach such a row
-                far[far] = (distances(block[far], centers) > self.reach).all(axis=1)
+                far[far] = (block.take(np.flatnonzero(far)).distances(centers) > self.reach).all(axis=1)
             parts.append((distance, far))
         distance, far = map(np.concatenate, zip(*parts, strict=True))
         return self.estimator.predict(X), distance, far
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from ._base.model_file import save
+        """Write the model as JSON, for `ckmeans.load`."""
+        scaling = {key: model_file.encode(value) for key, value in vars(self.scaling).items()}
+        table = {"columns": self.columns, "scaling": scaling, "reach": model_file.encode(self.reach)}
+        model_file.write(model_file.describe(self.estimator) | {"table": table}, path)
 
-        save(self, path)
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` or the `ckmeans` command wrote.
+
+    An estimator comes back as its own class. The command's model comes back as a `TableModel`, which takes rows in
+    their original units. A file that is not a whole model raises `ValueError`.
+    """
+    with model_file.reading(path) as document:
+        if document["estimator"] not in ESTIMATORS:
+            raise ValueError(f"{document['estimator']!r} is no estimator")
+        estimator = model_file.restore(ESTIMATORS[document["estimator"]], document)
+        if "table" not in document:
+            return estimator
+        table = document["table"]
+        scaling = Scaling(**{key: model_file.decode(table["scaling"][key]) for key in vars(Scaling())})
+        return TableModel(estimator, table["columns"], scaling, model_file.decode(table["reach"]))
 
 
 def _centers(estimator: Any) -> NDArray[Any]:
@@ -108,12 +134,11 @@ def _centers(estimator: Any) -> NDArray[Any]:
     return np.asarray(getattr(estimator, "anchor_centers_", estimator.cluster_centers_))
 
 
-def _measure(estimator: Any, X: NDArray[Any]) -> Iterator[tuple[Floats, Labels, Doubles]]:
+def _measure(estimator: Any, X: NDArray[Any]) -> Iterator[tuple[Part, Labels, Doubles]]:
     """Each block of rows as the estimator sees it, with the nearest centres and the distances to them."""
     centers = _centers(estimator)
     for rows in blocks(X):
-        block = check_matrix(X[rows])
-        block = unit_rows(block) if estimator.metric == "cosine" else block
-        closest = nearest(block, centers)
-        offsets = np.subtract(block, centers[closest], dtype=np.float64)
+        block = open_dataset(X[rows], metric=estimator.metric, n_threads=estimator.n_threads).in_memory()
+        closest = block.assign(centers)
+        offsets = np.subtract(block.rows, centers[closest], dtype=np.float64)
         yield block, closest, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))

@@ -9,8 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._data.checks import are_text, check_same_columns, column_names
-from .._support.types import Labels
+from .._data.checks import are_text, check_choice, check_same_columns, check_threads, column_names
+from .._data.dataset import Dataset
+from .._data.opening import METRICS, open_dataset
+from .._support.types import Floats, Labels
+from . import model_file, state
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -28,6 +31,10 @@ class Clusterer:
     _model_attributes: ClassVar[tuple[str, ...]]  # the fitted state that a saved model holds
     _estimator_type = "clusterer"
     _takes_sparse = False
+    metric: str
+    n_threads: int | None
+    cluster_centers_: Floats
+    inertia_: float
     labels_: Labels
     n_features_in_: int
     feature_names_in_: np.ndarray
@@ -54,10 +61,8 @@ class Clusterer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as JSON, for `ckmeans.load`."""
-        from .model_file import save
-
         self._check_fitted()
-        save(self, path)
+        model_file.write(model_file.describe(self), path)
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))  # type: ignore[arg-type]
@@ -91,9 +96,23 @@ class Clusterer:
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
             raise error(f"This {type(self).__name__} is not fitted yet: call fit first")
 
-    def _check_names(self, X: Any) -> None:
+    def _open_new(self, X: Any, sample_weight: Any = None) -> Dataset:
+        """Open rows that must have the fitted columns."""
         self._check_fitted()
-        names, fitted = column_names(X), getattr(self, "feature_names_in_", None)
+        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            self._check_names(X)
+        dataset = open_dataset(X, sample_weight, self.metric, self.n_threads)
+        width = dataset.shape[1]
+        if width != self.n_features_in_:
+            name = type(self).__name__
+            raise ValueError(f"X has {width} features, but {name} is expecting {self.n_features_in_} features as input")
+        if width != self.cluster_centers_.shape[1]:  # they may be set by hand
+            raise ValueError(f"cluster_centers_ has shape {self.cluster_centers_.shape}, but X has {dataset.shape}")
+        return dataset
+
+    def _check_names(self, X: Any) -> None:
+        names = column_names(X)
+        fitted = getattr(self, "feature_names_in_", None)
         if names is not None and not are_text(names):  # numbers name nothing, but show when columns have moved
             if set(names) == set(keys := getattr(self, "_column_keys", names)):
                 check_same_columns(keys, names)
@@ -110,7 +129,21 @@ class Clusterer:
                 stacklevel=4,
             )
 
-    def _check_width(self, width: int) -> None:
-        if width != self.n_features_in_:
-            name = type(self).__name__
-            raise ValueError(f"X has {width} features, but {name} is expecting {self.n_features_in_} features as input")
+    def _check_state(self) -> None:
+        """Raise ValueError unless the fitted attributes fit together. A subclass adds its own."""
+        check_choice(self.metric, "metric", METRICS)
+        check_threads(self.n_threads)
+        state.check_whole(self.n_features_in_, "n_features_in_", 1)
+        state.check_array(self.cluster_centers_, "cluster_centers_", state.FLOATS, (None, self.n_features_in_))
+        k = len(self.cluster_centers_)
+        state.check_whole(k, "the length of cluster_centers_", 1)
+        state.check_sse(self.inertia_, "inertia_")
+        if hasattr(self, "labels_"):
+            state.check_array(self.labels_, "labels_", state.INTEGERS, (None,), 0, k - 1)
+            state.check_whole(len(self.labels_), "the length of labels_", 1)
+        for key, kind in (("feature_names_in_", str), ("_column_keys", int)):
+            if not hasattr(self, key):
+                continue
+            names = getattr(self, key)
+            if np.shape(names) != (self.n_features_in_,) or not all(isinstance(name, kind) for name in names):
+                raise ValueError(f"{key} must name each of {self.n_features_in_} columns, but is {names!r:.60}")

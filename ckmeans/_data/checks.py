@@ -5,7 +5,7 @@ import mmap
 import os
 import sys
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def is_sparse(X: object) -> bool:
 def check_matrix(X: Any, name: str = "X") -> Floats:
     """X as an aligned float32 or float64 matrix in C order, copied only if it is not one.
 
-    The cells are not looked at: the engine meets any NaN on its way, and `raise_bad_cell` then says where.
+    The cells are not looked at: the engine meets any NaN on its way, and `check_finite` then says where.
     """
     if type(X) is not np.ndarray:
         X = _as_array(X, name)
@@ -49,8 +49,10 @@ def is_ready(values: np.ndarray) -> bool:
 
 def check_shape(X: Any, name: str = "X") -> None:
     if X.ndim != 2:
-        hint = "; Reshape your data with reshape(-1, 1) for one column, or reshape(1, -1) for one row" * (X.ndim < 2)
-        raise ValueError(f"{name} must be a table of rows and columns, but has {X.ndim} dimension(s){hint}")
+        message = f"{name} must be a table of rows and columns, but has {X.ndim} dimension(s)"
+        if X.ndim < 2:
+            message += "; Reshape your data with reshape(-1, 1) for one column, or reshape(1, -1) for one row"
+        raise ValueError(message)
     if 0 in X.shape:
         what = "sample(s)" if X.shape[1] else "feature(s)"
         raise ValueError(f"{name} has 0 {what} (shape={X.shape}) while a minimum of 1 is required.")
@@ -58,7 +60,7 @@ def check_shape(X: Any, name: str = "X") -> None:
 
 def float_type(dtype: np.dtype) -> np.dtype:
     """The precision in which values of this type are clustered."""
-    return FLOATS[not (dtype.kind == "f" and dtype.itemsize <= 4)]
+    return FLOATS[0] if dtype.kind == "f" and dtype.itemsize <= 4 else FLOATS[1]
 
 
 def check_sparse(X: Any) -> Any:
@@ -67,7 +69,8 @@ def check_sparse(X: Any) -> Any:
     if X.shape[1] > MAX_SPARSE_COLUMNS:
         raise ValueError(f"X has {X.shape[1]} columns, and centres are dense: at most {MAX_SPARSE_COLUMNS} are taken")
     X = X.tocsr()
-    starts, columns = np.require(X.indptr, X.indices.dtype, ["C", "A"]), np.require(X.indices, None, ["C", "A"])
+    starts = np.require(X.indptr, X.indices.dtype, ["C", "A"])
+    columns = np.require(X.indices, None, ["C", "A"])
     flaw = csr_flaw(starts, columns[: len(X.data)], X.shape[1])
     if flaw == "bounds" or len(starts) != X.shape[0] + 1:
         raise ValueError("X is not a valid sparse matrix: its indices or indptr point outside it")
@@ -127,12 +130,6 @@ def check_finite(X: Any, name: str = "X", first_row: int = 0) -> None:
                 place = np.array([np.searchsorted(X.indptr, place[0], "right") - 1, X.indices[place[0]]])
             place[0] += first_row
             raise ValueError(f"{name} contains {what} at {_place(place)} (counting from 0); drop or fill it") from None
-
-
-def raise_bad_cell(X: Floats) -> NoReturn:
-    """Follow the engine's NotFiniteError with an error that names the cell."""
-    check_finite(X)
-    raise ValueError("X changed while it was being read, or its centres are not finite")
 
 
 def check_weights(sample_weight: Any, n: int) -> Doubles | None:
@@ -221,24 +218,33 @@ def check_seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(8), "little")
 
 
-def check_threads(n_threads: Any, work: float = math.inf) -> int:
-    """The threads for a job of `work` cells times centres. 0 stands for the default as it was at import."""
+def check_threads(n_threads: Any) -> int:
     if n_threads is None or n_threads == -1:
-        return default_threads() if work > SMALL_JOB else 0
+        return default_threads()
     return min(check_count(n_threads, "n_threads"), 1 << 16)
+
+
+def job_threads(n_threads: int | None, work: float) -> int:
+    """The threads for a job of `work` cells times centres. 0 stands for the default as it was at import."""
+    return n_threads or (default_threads() if work > SMALL_JOB else 0)
+
+
+def is_mapped(X: np.ndarray) -> bool:
+    owner: Any = X.base
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap)
 
 
 def memory_budget(X: np.ndarray) -> float:
     """The bytes that the engine may spend on speed, beyond its own limit of one copy of X."""
-    owner: Any = X
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    return MAPPED_BUDGET if isinstance(owner, mmap.mmap) else math.inf
+    return MAPPED_BUDGET if X.base is not None and is_mapped(X) else math.inf
 
 
 def unit_rows(X: Any, name: str = "X", first_row: int = 0, n_threads: int | None = None) -> Any:
     """A copy of dense or CSR rows with each at length 1, for the cosine metric."""
-    n, threads = X.shape[0], check_threads(n_threads, X.size)
+    n = X.shape[0]
+    threads = job_threads(n_threads, X.size)
     if isinstance(X, np.ndarray):
         unit = np.empty(X.shape, X.dtype)
         failures = unit_values(X.reshape(-1), unit.reshape(-1), n, threads)
@@ -285,7 +291,8 @@ def check_same_columns(fitted: np.ndarray, given: np.ndarray) -> None:
     for title, names in (("unseen at fit time", unseen), ("seen at fit time, yet now missing", missing)):
         if names:
             message += f"Feature names {title}:\n" + "".join(f"- {name}\n" for name in names[:5])
-            message += "- ...\n" * (len(names) > 5)
+            if len(names) > 5:
+                message += "- ...\n"
     if not unseen and not missing:
         moved = [(now, then) for now, then in zip(given, fitted, strict=False) if now != then]
         message += "Feature names must be in the same order as they were in fit.\n"

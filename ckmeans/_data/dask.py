@@ -1,6 +1,7 @@
-"""A Dask array or DataFrame as a table. Its rows stay where they are, and each task runs on one thread."""
+"""A Dask array or DataFrame as a dataset. Its rows stay where they are, and each task runs on one thread."""
 
 import math
+import threading
 from collections.abc import Callable
 from copy import deepcopy
 from functools import reduce
@@ -10,17 +11,25 @@ import dask
 import dask.array as da
 import numpy as np
 
+from .._fit import bindings
+from .._support.arrays import unit_of
 from .._support.extras import require
-from .._support.types import Doubles, Floats
+from .._support.types import Doubles, Floats, Indices, Labels
 from . import checks
-from .tables import Part, Result, Table
+from .chunked import ChunkedDataset, converted
+from .dataset import Part, PerRow, Result, rough_fit, start_sample_size
+from .dense import DenseDataset
+from .scalable import sample_of_part, scalable_candidates
+from .statistics import ClusterStatistics
 
 FAN_IN = 16  # results that one task merges. Each level of the tree costs a round trip through the scheduler
 KEPT_SHARE = 0.2  # of all memory. X and its parts count as three times X, and Dask's workers spill at 0.6
 
 
-class DaskTable(Table):
-    def __init__(self, X: Any, metric: str, n_threads: int | None) -> None:
+class DaskDataset(ChunkedDataset):
+    """Until its parts are cut, the number of its rows may be NaN: `per_row` needs no pass to count them."""
+
+    def __init__(self, X: Any, sample_weight: Any, metric: str, n_threads: int | None, many_passes: bool) -> None:
         if hasattr(X, "to_dask_array"):
             X = X.to_dask_array()
         checks.check_shape(X)
@@ -28,27 +37,37 @@ class DaskTable(Table):
             raise TypeError("X's blocks must be NumPy arrays; pass sparse rows as one SciPy matrix")
         if math.isnan(X.shape[1]):
             X = X.copy().compute_chunk_sizes()
-        self.X, self.shape, self.metric = X.rechunk({1: -1}), X.shape, metric
+        self.X = X.rechunk({1: -1})
+        self.shape = X.shape
         self.dtype = checks.float_type(X.dtype)
-        self.options = {} if n_threads is None or _client() else {"num_workers": checks.check_threads(n_threads)}
+        self.metric = metric
+        self.n_threads = n_threads
+        self._options = {} if n_threads is None or _client() else {"num_workers": n_threads}
+        self._weights: Any = None
+        self._parts: list[Any] = []
+        if many_passes or sample_weight is not None:
+            self._cut(sample_weight, many_passes)
 
-    def weigh(self, sample_weight: Any, keep: bool) -> None:
+    def _cut(self, sample_weight: Any, many_passes: bool) -> None:
+        """Make a part of each block that has rows, and hold the parts on the workers if that pays and they fit."""
         if math.isnan(self.shape[0]):
             self.X = self.X.copy().compute_chunk_sizes()
             self.shape = self.X.shape
             checks.check_shape(self.X)
         sizes = self.X.chunks[0]
-        self.weights = None if sample_weight is None else self._checked_weights(sample_weight)
-        weights = [None] * len(sizes) if self.weights is None else self.weights.to_delayed()
-        keep = keep and math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
+        weights = [None] * len(sizes)
+        if sample_weight is not None:
+            self._weights = self._checked_weights(sample_weight)
+            weights = self._weights.to_delayed()
+        keep = many_passes and math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
         blocks = zip(self.X.to_delayed().ravel(), weights, _firsts(sizes), sizes, strict=True)
-        self.parts = [
-            dask.delayed(Part)(rows, weights, first, self.dtype, self.metric, 1, math.inf if keep else 0)
+        self._parts = [
+            dask.delayed(_HeldPart)(rows, weights, first, self.dtype, self.metric, math.inf if keep else 0)
             for rows, weights, first, size in blocks
             if size
         ]
         if keep:
-            self.parts = list(dask.persist(*self.parts, optimize_graph=False, **self.options))
+            self._parts = list(dask.persist(*self._parts, optimize_graph=False, **self._options))
 
     def _checked_weights(self, weights: Any) -> Any:
         n = self.shape[0]
@@ -60,35 +79,47 @@ class DaskTable(Table):
         if weights.shape != (n,):
             raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n} rows")
         try:
-            checks.check_weights(dask.compute(weights.min(), weights.max(), **self.options), 2)
+            checks.check_weights(dask.compute(weights.min(), weights.max(), **self._options), 2)
         except ValueError:
             checks.check_weights(weights.compute(), n)  # for the row's true number
             raise
         return weights.rechunk((self.X.chunks[0],))
 
     def all_weights(self) -> Doubles | None:
-        return None if self.weights is None else np.asarray(self.weights.compute(**self.options), np.float64)
+        return None if self._weights is None else np.asarray(self._weights.compute(**self._options), np.float64)
 
-    def whole(self) -> Floats:
+    def take(self, index: Indices, weights: Doubles | None = None) -> Part:
+        rows = np.concatenate(self.reduce(_listed_rows, list.__add__, index))
+        return DenseDataset(rows, weights, self.metric, self.n_threads, drawn_from=self)
+
+    def in_memory(self) -> Part:
         raise TypeError("rule='paper' needs all the rows in one place; use the default rule, or pass X.compute()")
 
+    def sample(self, size: int, seed: int) -> Part:
+        """Each part draws its share, so that the weights stay on the workers."""
+        samples = self.reduce(_listed_sample, list.__add__, size / self.shape[0], seed)
+        rows, weights = map(np.concatenate, zip(*samples, strict=True))
+        return DenseDataset(rows, weights, self.metric, self.n_threads, drawn_from=self)
+
     def reduce(self, task: Callable[..., Result], merge: Callable[[Result, Result], Result], *arguments: Any) -> Result:
+        if not self._parts:
+            self._cut(None, many_passes=False)
         shared = dask.delayed((task, *arguments), traverse=False)  # it goes to each worker once
-        results = [dask.delayed(_run)(part, shared) for part in self.parts]
+        results = [dask.delayed(_run)(part, shared) for part in self._parts]
         while len(results) > FAN_IN:
             groups = (results[at : at + FAN_IN] for at in range(0, len(results), FAN_IN))
             results = [dask.delayed(reduce)(merge, group) for group in groups]
-        arrived = _aligned(dask.compute(*results, optimize_graph=False, **self.options))
+        arrived = _aligned(dask.compute(*results, optimize_graph=False, **self._options))
         return reduce(merge, arrived)  # type: ignore[no-any-return]
 
-    def per_row(self, function: Callable[..., Any], dtype: Any, shape: tuple[int, ...] = ()) -> Any:
+    def per_row(self, function: Callable[[Part], Any], dtype: Any, shape: tuple[int, ...] = ()) -> PerRow:
         """Lazily, in X's blocks."""
-        sizes, empty = self.X.chunks[0], np.empty((0, *shape), dtype)
-        shared = dask.delayed((function,), traverse=False)
-        return da.map_blocks(
+        sizes = self.X.chunks[0]
+        empty = np.empty((0, *shape), dtype)
+        return da.map_blocks(  # type: ignore[no-any-return]
             _apply,
             self.X,
-            shared,
+            dask.delayed((function,), traverse=False),
             _firsts(sizes),
             self.dtype,
             self.metric,
@@ -98,14 +129,62 @@ class DaskTable(Table):
             meta=empty,
         )
 
+    def label(self, function: Callable[[Part], Labels], origins: Doubles) -> tuple[PerRow, ClusterStatistics]:
+        """The labels are lazy, so for the statistics each part labels itself."""
+        statistics = self.reduce(_own_statistics, ClusterStatistics.join, function, origins)
+        return self.per_row(function, np.int32), statistics
+
+    def _greedy_start(self, k: int, seed: int) -> Doubles:
+        candidates, weights = scalable_candidates(self, k, start_sample_size(k), seed)
+        return rough_fit(candidates, weights, k, seed, self.threads())[0]
+
+
+class _HeldPart:
+    """A block on a worker. It keeps the part that tasks see, with its prepared rows, but ships only the arrays."""
+
+    def __init__(self, X: Any, weights: Any, first: int, dtype: np.dtype, metric: str, budget: float) -> None:
+        self.__setstate__((converted(X, int(first), dtype, metric, 1), weights, metric, int(first), budget))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.part.rows, self.part.weights, self.part.metric, self.part.first, self.part.budget
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        rows, weights, metric, first, budget = state
+        if weights is not None:
+            weights = np.require(weights, np.float64, ["C", "A"])
+        self.part = _PreparedPart(np.require(rows, None, ["A"]), weights, metric, 1, first)  # see `_aligned`
+        self.part.budget = budget
+        self.lock = threading.RLock()
+
+    def __sizeof__(self) -> int:
+        """Dask places and spills by this. A prepared block takes up to the size of its rows."""
+        return 2 * self.part.rows.nbytes
+
+
+class _PreparedPart(DenseDataset):
+    """A part that keeps its bounds from one step of a run to the next."""
+
+    budget = 0.0
+    _kept: bindings.Block | None = None
+    _kept_for = 0, 0  # k, and the run
+
+    def _block(self, k: int, run: int) -> bindings.Block:
+        if self._kept is None or self._kept_for != (k, run):
+            self._kept = None  # free it first
+            self._kept = self.prepare(k, self.budget)
+            self._kept_for = k, run
+        return self._kept
+
 
 def _aligned(message: tuple[Any, ...]) -> tuple[Any, ...]:
     """Arrays that have travelled may lie at any byte of a network buffer, and compiled code needs them aligned."""
     return deepcopy(message)
 
 
-def _run(part: Part, call: tuple[Any, ...]) -> Any:
-    return part.run(*_aligned(call))
+def _run(held: _HeldPart, call: tuple[Any, ...]) -> Any:
+    task, *arguments = _aligned(call)
+    with held.lock:
+        return task(held.part, *arguments)
 
 
 def _apply(
@@ -113,7 +192,21 @@ def _apply(
 ) -> Any:
     if not len(X):
         return empty
-    return Part(X, None, int(firsts[block_id[0]]), dtype, metric, 1, 0).run(Part.apply, *_aligned(call))
+    return _run(_HeldPart(X, None, firsts[block_id[0]], dtype, metric, 0), call)
+
+
+def _listed_rows(part: Part, index: Indices) -> list[Floats]:
+    start, stop = np.searchsorted(index, [part.span.start, part.span.stop])
+    return [part.rows[index[start:stop] - part.first]]
+
+
+def _listed_sample(part: Part, share: float, seed: int) -> list[tuple[Floats, Doubles]]:
+    sample, weights = sample_of_part(part, share, seed)
+    return [(sample.rows, weights)]
+
+
+def _own_statistics(part: Part, function: Callable[[Part], Labels], origins: Doubles) -> ClusterStatistics:
+    return part.cluster_statistics(function(part), origins, unit_of(origins))
 
 
 def _firsts(sizes: tuple[float, ...]) -> np.ndarray:

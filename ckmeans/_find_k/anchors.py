@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.dense import DenseDataset
 from .._fit import bindings
 from .._support.types import Doubles, Floats, Indices, Labels
 from .arrays import compact, means, overlay
@@ -49,5 +50,5 @@ def settle(rows: Floats, anchors: Anchors, pieces: Labels, threads: int) -> tupl
     whole = (2 * sizes >= np.bincount(pieces)[cell_pieces]) | (sizes == largest[cell_regions])  # no slivers
     centers, piece_regions = means(rows, cells)[whole], cell_regions[whole]
     partition = Partition(anchors.centers[used], anchor_regions, centers, piece_regions, np.zeros((0, 2), np.int32))
-    used, pieces = compact(partition.pieces(rows, threads))
+    used, pieces = compact(partition.pieces(DenseDataset(rows, n_threads=threads)))
     return partition._replace(piece_centers=centers[used], piece_regions=piece_regions[used]), kept, pieces

@@ -4,18 +4,11 @@ import math
 
 import numpy as np
 
+from .._data.dense import DenseDataset
 from .._fit import bindings
 from .._support.types import Doubles, Floats, Indices, Labels
-from . import passes
 
 MAX_EVIDENCE = 10.0  # beyond this, counts of rows say no more about how real a gap is
-
-
-def members(labels: Labels, count: int) -> list[Indices]:
-    """The rows that have each label, in order."""
-    narrow = labels.astype(np.uint16) if count < 1 << 16 else labels  # which NumPy sorts in linear time
-    order, ends = np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(labels, minlength=count)).tolist()
-    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def compact(labels: np.ndarray) -> tuple[Indices, Labels]:
@@ -31,24 +24,15 @@ def overlay(first: Labels, second: Labels) -> tuple[Labels, Labels, Labels]:
     return cells.astype(np.int32), (keys // count).astype(np.int32), (keys % count).astype(np.int32)
 
 
-def unit_of(values: Floats) -> float:
-    """A power of two that brings the values near 1, where their squares neither overflow nor vanish."""
-    return math.ldexp(1, -max(math.frexp(max(values.max(), -values.min()))[1], -1000))
-
-
 def means(rows: Floats, labels: Labels, weights: Doubles | None = None) -> Doubles:
     """The mean of each label's rows. Every label up to the largest is in use."""
-    anyone = np.empty(labels.max() + 1, np.int64)
-    anyone[labels] = np.arange(len(labels))
-    origins, unit = rows[anyone].astype(np.float64), unit_of(rows)
-    totals, sums, _ = passes.moments(rows, weights, labels, origins, unit)
-    return origins + sums / totals[:, None] / unit
+    return DenseDataset(rows, weights).cluster_means(labels, int(labels.max()) + 1)
 
 
 def lloyd(rows: Floats, start: int | Doubles, steps: int, seed: int, threads: int) -> tuple[Doubles, Labels]:
     """Centres and labels after a few steps of k-means, from `start` centres or that many k-means++ seeds."""
     k, how = (start, "k-means++") if isinstance(start, int) else (len(start), start[None])
-    centers, labels, _ = bindings.fit(rows, None, k, how, 1, False, False, False, steps, 1e-4, 0.0, seed, threads)
+    centers, labels, _ = bindings.fit(rows, k, how, max_iter=steps, tol=1e-4, seed=seed, threads=threads)
     return centers, labels
 
 

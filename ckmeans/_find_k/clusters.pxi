@@ -1,24 +1,4 @@
-# Sums, extremes and spanning trees of labelled rows.
-
-def moments(X, const double[::1] weights, const int32_t[::1] labels, const double[:, ::1] origins, double scale):
-    """Each cluster's weight, and by column the weighted sums of `scale * (row - origin)` and of its square."""
-    cdef Rows rows = rows_of(X, None)
-    cdef int64_t i, j, c, k = origins.shape[0]
-    cdef double offset, weight
-    cdef bint weighted = weights is not None
-    tables = np.zeros(k), np.zeros((k, rows.d)), np.zeros((k, rows.d))
-    cdef double[::1] totals = tables[0]
-    cdef double[:, ::1] sums = tables[1], squares = tables[2]
-    with nogil:
-        for i in range(rows.n):
-            c, weight = labels[i], weights[i] if weighted else 1
-            totals[c] += weight
-            for j in range(rows.d if weight else 0):
-                offset = scale * cell_of(&rows, row_at(&rows, i), j) - scale * origins[c, j]
-                sums[c, j] += weight * offset
-                squares[c, j] += weight * offset * offset
-    return tables
-
+# Extremes and spanning trees of labelled rows.
 
 def fold_extremes(X, const int32_t[::1] labels, double[:, ::1] least, double[:, ::1] most):
     """Lower each cluster's line of `least`, and raise that of `most` unless it is None, to take in its rows."""

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.dense import DenseDataset
+from .._metrics.pairs import centre_distances
+from .._support.arrays import members
 from .._support.types import Doubles, Labels
 from . import paper
 from .anchors import Anchors, place_anchors, settle
-from .arrays import MAX_EVIDENCE, between_labels, lloyd, means, members
-from .measure import centre_distances, least_distances, spacings
+from .arrays import MAX_EVIDENCE, between_labels, lloyd, means
+from .measure import least_distances, spacings
 from .neighbours import RANKS, Neighbours, find_neighbours
 from .partition import Findings, Partition
 from .sample import Sample
@@ -99,7 +102,7 @@ def _group_few_points(points: Doubles, resolution: float, seed: int) -> Groups:
     """By the paper's rule, which measures gaps and does not count rows. Groups must be tight, and not lone rows."""
     max_gap = paper.MAX_GAP * (1 if points.shape[1] > 1 else 4)  # on a line, chance leaves far wider gaps
     found = paper.find_groups(points, None, math.isqrt(len(points)), "tree", max_gap / resolution, seed, 1)
-    pieces = found.partition.pieces(points, 1)
+    pieces = found.partition.pieces(DenseDataset(points, n_threads=1))
     piece_groups = found.partition.cut(found.k, np.bincount(pieces).astype(np.float64))
     labels = piece_groups[pieces]
     within = ((points - means(points, labels)[labels]) ** 2).mean(axis=0).sum() / points.var(axis=0).sum()

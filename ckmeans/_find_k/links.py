@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from .._metrics.pairs import centre_distances
 from .._support.types import Doubles, Indices, Labels
 from .arrays import MAX_EVIDENCE, between_labels
-from .measure import centre_distances, intervals
+from .measure import intervals
 from .partition import Findings
 
 LINK = np.dtype(

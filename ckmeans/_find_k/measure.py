@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.centers import distances
-from .._data.checks import check_choice, check_finite, check_labels, check_matrix
+from .._data.checks import check_choice, check_labels
+from .._data.opening import open_array
+from .._metrics.pairs import MAX_CLUSTERS, centre_distances, distance_tables
+from .._support.arrays import members, unit_of
 from .._support.types import Doubles, Floats, Labels
 from . import passes
-from .arrays import means, members, unit_of
+from .arrays import means
 
 AVERS = "auto", "volume", "tree"
 LARGE = 10  # "auto" takes aver by volume from this many rows, and 2 ** columns: fewer do not fill their box
 TABLE_CELLS = 1 << 20
-MAX_CLUSTERS = 10_000  # each table of pairs then takes 800 MB
 
 
 class Gaps(NamedTuple):
@@ -34,26 +35,19 @@ def gaps(X: Any, labels: Any, *, aver: str = "auto", n_threads: int | None = Non
     `aver` is "volume", from the bounding box; "tree", the mean edge of the minimum spanning tree; or "auto", by volume
     for large clusters and by tree for small ones. A cluster with no spacing takes that of the nearest that has one.
     """
-    rows = check_matrix(X)
-    check_finite(rows)
+    dataset = open_array(X, n_threads)
+    rows = dataset.rows
     names, codes = check_labels(labels, len(rows), MAX_CLUSTERS)
     centers = means(rows, codes)
-    cd, md = centre_distances(centers), least_distances(rows, codes, centers, n_threads)
+    cd, md = centre_distances(centers), least_distances(rows, codes, centers, dataset.threads())
     return Gaps(names, centers, cd, md, intervals(cd, md), spacings(rows, codes, cd, check_choice(aver, "aver", AVERS)))
 
 
-def centre_distances(centers: Doubles) -> Doubles:
-    """cd."""
-    return distances(centers, centers).astype(np.float64, copy=False)
-
-
-def least_distances(rows: Floats, labels: Labels, centers: Doubles, n_threads: int | None) -> Doubles:
+def least_distances(rows: Floats, labels: Labels, centers: Doubles, threads: int) -> Doubles:
     """md."""
     md = np.full((len(centers), len(centers)), np.inf)
-    step = max(64, TABLE_CELLS // max(centers.shape))
-    for start in range(0, len(rows), step):
-        table = distances(rows[start : start + step].astype(np.float64, copy=False), centers, n_threads)
-        passes.fold_extremes(table, labels[start : start + step], md, None)
+    for span, table in distance_tables(rows, centers, TABLE_CELLS, threads):
+        passes.fold_extremes(table, labels[span], md, None)
     return md
 
 

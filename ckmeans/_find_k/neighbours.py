@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from .._fit import bindings
+from .._support.arrays import members
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import passes
-from .arrays import lloyd, members
+from .arrays import lloyd
 
 RANKS = 4, 8, 16, 32, 64  # spacing is read at these neighbours: the first sees thin gaps, the last shallow valleys
 CELL_ROWS = 64  # the search's cells hold about this many rows

@@ -1,15 +1,15 @@
 """The rule of Wu and Hu (2007), as we read it: merge pieces whose intval is small against their aver."""
 
 import math
-import warnings
 
 import numpy as np
 
 from .._data.checks import check_count
-from .._kmeans import FewDistinctRowsWarning, KMeans
+from .._data.dense import DenseDataset
+from .._metrics.pairs import centre_distances
 from .._support.types import Doubles, Floats
 from .arrays import spanning_tree
-from .measure import centre_distances, intervals, least_distances, spacings
+from .measure import intervals, least_distances, spacings
 from .partition import Findings, Partition
 
 MAX_GAP = 1.5  # in avers: by volume, evenly filled shapes then come out whole and apart
@@ -28,18 +28,16 @@ def count_pieces(n_pieces: object, n: int, most: int) -> int:
 
 
 def find_groups(
-    rows: Floats, weights: Doubles | None, n_pieces: int, how: str, max_gap: float, seed: int, n_threads: int | None
+    rows: Floats, weights: Doubles | None, n_pieces: int, how: str, max_gap: float, seed: int, threads: int
 ) -> Findings:
     """Cut pieces, and join each two whose intval is at most `max_gap` times the mean of their avers."""
     if weights is not None and not weights.all():
         rows, weights = rows[weights > 0], weights[weights > 0]
     restarts = min(max(RESTART_ROWS // len(rows), 1), RESTARTS)
-    pieces = KMeans(min(n_pieces, len(rows)), n_init=restarts, random_state=seed, n_threads=n_threads)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FewDistinctRowsWarning)
-        labels = pieces.fit_predict(rows, sample_weight=weights)
-    centers = pieces.cluster_centers_.astype(np.float64)
-    cd, md = centre_distances(centers), least_distances(rows, labels, centers, n_threads)
+    dataset = DenseDataset(rows, weights, n_threads=threads)
+    k = min(n_pieces, len(rows))
+    centers, labels, _ = dataset.fit(k, "k-means++", runs=restarts, search=True, renumber=True, seed=seed)
+    cd, md = centre_distances(centers), least_distances(rows, labels, centers, threads)
     aver = spacings(rows, labels, cd, how)
     allowed = np.maximum(max_gap * (aver[:, None] + aver) / 2, max(cd.max() * 1e-30, 5e-324))
     evidence = np.maximum(intervals(cd, md), 0) / allowed

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.centers import nearest
+from .._data.dataset import Part
+from .._support.arrays import members
 from .._support.types import Doubles, Floats, Labels
-from .arrays import components, members
+from .arrays import components
 
 
 class Partition(NamedTuple):
@@ -21,28 +22,28 @@ class Partition(NamedTuple):
     piece_regions: Labels
     merges: Labels  # pairs of pieces: the first p - k of them leave k groups
 
-    def regions(self, rows: Floats, n_threads: int | None) -> Labels:
+    def regions(self, part: Part) -> Labels:
         """Each row's region."""
-        return self.anchor_regions[nearest(rows, self.anchor_centers, n_threads)]
+        return self.anchor_regions[part.assign(self.anchor_centers)]
 
-    def pieces(self, rows: Floats, n_threads: int | None) -> Labels:
+    def pieces(self, part: Part) -> Labels:
         """Each row's piece."""
         count = int(self.anchor_regions.max()) + 1
         if count == 1:
-            return nearest(rows, self.piece_centers, n_threads)
-        labels = self.regions(rows, n_threads)
+            return part.assign(self.piece_centers)
+        labels = self.regions(part)
         for some, pieces in zip(members(labels, count), members(self.piece_regions, count), strict=True):
             if len(some):
-                labels[some] = pieces[nearest(rows.take(some, axis=0), self.piece_centers[pieces], n_threads)]
+                labels[some] = pieces[part.take(some).assign(self.piece_centers[pieces])]
         return labels
 
-    def groups(self, piece_groups: Labels, rows: Floats, n_threads: int | None) -> Labels:
+    def groups(self, piece_groups: Labels, part: Part) -> Labels:
         """Each row's group, given each piece's."""
         region_groups = np.empty(self.anchor_regions.max() + 1, np.int32)
         region_groups[self.piece_regions] = piece_groups
         if (region_groups[self.piece_regions] == piece_groups).all():  # no region is split, so pieces do not matter
-            return region_groups[self.regions(rows, n_threads)]
-        return piece_groups[self.pieces(rows, n_threads)]
+            return region_groups[self.regions(part)]
+        return piece_groups[self.pieces(part)]
 
     def cut(self, k: int, piece_weights: Doubles) -> Labels:
         """Each piece's group when there are k, numbered by falling weight."""

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.tables import Part, Table
+from .._data.dataset import Dataset, Part
 from .._fit import bindings
+from .._support.arrays import unit_of
 from .._support.types import Doubles, Floats, Indices
-from .arrays import lloyd, unit_of
+from .arrays import lloyd
 from .neighbours import find_neighbours
 
 MAX_ROWS = 16384  # more would cost time, and would make every ripple in the density count as a valley
@@ -30,14 +31,14 @@ class Sample(NamedTuple):
     source: Indices  # the row that each point stands for
 
 
-def draw_sample(table: Table, seed: int, threads: int) -> Sample:
+def draw_sample(dataset: Dataset, seed: int, threads: int) -> Sample:
     """The same sample however the rows are split into parts."""
     rng = np.random.default_rng(seed)
-    limit = int(np.clip(MAX_CELLS // table.shape[1], MAX_ROWS // 4, MAX_ROWS))
-    chosen, counts, complete = _choose(table.shape[0], table.all_weights(), limit, rng)
-    rows = np.concatenate(table.reduce(_take, list.__add__, chosen))
+    limit = int(np.clip(MAX_CELLS // dataset.shape[1], MAX_ROWS // 4, MAX_ROWS))
+    chosen, counts, complete = _choose(dataset.shape[0], dataset.all_weights(), limit, rng)
+    rows = np.concatenate(dataset.reduce(_take, list.__add__, chosen))
     if not complete:
-        missed = _missed_groups(table, rows, seed, threads)
+        missed = _missed_groups(dataset, rows, seed, threads)
         rows, counts = np.concatenate([rows, missed]), np.concatenate([counts, np.ones(len(missed))])
     return _as_sample(rows, counts, limit, rng, threads)
 
@@ -151,16 +152,16 @@ def _distances(rows: Floats, centers: Doubles, unit: float, threads: int) -> Dou
 
 
 def _strays(part: Part, centers: Doubles, unit: float) -> _Strays:
-    distances = _distances(part.rows, centers, unit, part.threads)
+    distances = _distances(part.rows, centers, unit, part.threads())
     return _Strays(distances if part.weights is None else np.where(part.weights, distances, 0), part.rows).farthest()
 
 
-def _missed_groups(table: Table, rows: Floats, seed: int, threads: int) -> Floats:
+def _missed_groups(dataset: Dataset, rows: Floats, seed: int, threads: int) -> Floats:
     """The rows of groups so small that a sample misses them: far from it, and with all their neighbours far too."""
     centers, labels = lloyd(rows, min(SCREEN_CENTERS, len(rows)), 3, seed, threads)
     sizes = np.bincount(labels)
     centers = centers[sizes >= min(LEAST_MISSED, sizes.max())]  # a few sampled rows must not hide their group
-    strays = table.reduce(_strays, _Strays.join, centers, unit_of(rows))
+    strays = dataset.reduce(_strays, _Strays.join, centers, unit_of(rows))
     far = _as_sample(strays.rows, np.ones(len(strays.rows)), STRAYS, np.random.default_rng(seed), threads)
     if len(far.points) <= LEAST_MISSED:
         return rows[:0]

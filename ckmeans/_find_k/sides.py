@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from .._support.arrays import members
 from .._support.types import Doubles, Labels
 from . import passes
-from .arrays import MAX_EVIDENCE, compact, main_spreads, members
+from .arrays import MAX_EVIDENCE, compact, main_spreads
 from .neighbours import RANKS, Neighbours
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.

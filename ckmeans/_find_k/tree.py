@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._support.arrays import members
 from .._support.types import Doubles, Floats, Indices, Labels
-from .arrays import between_labels, members
+from .arrays import between_labels
 from .sides import Sides
 
 RANK_WEIGHTS = 1, 1, 0.1, 0.01, 0.001  # of the edges at each of RANKS

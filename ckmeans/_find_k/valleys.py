@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._fit import bindings
+from .._support.arrays import members
 from .._support.types import Doubles, Indices, Labels
 from . import passes
-from .arrays import MAX_EVIDENCE, lloyd, main_spreads, members
+from .arrays import MAX_EVIDENCE, lloyd, main_spreads
 from .neighbours import Neighbours
 
 # The constants were set together on the batteries of benchmarks/groups.py; docs/method.md has the held-out scores.

@@ -4,11 +4,6 @@
 cdef class SparseView:
     """Rows that have passed `check_sparse`, with their weights. `fit` takes one as its source."""
 
-    cdef object X, weights
-    cdef const int32_t[::1] columns
-    cdef const int64_t[::1] starts
-    cdef SparseRows rows
-
     def __cinit__(self, X, weights=None):
         cdef Rows values = rows_of(X.data[None], weights)
         self.X, self.weights = X, weights
@@ -17,6 +12,14 @@ cdef class SparseView:
             values=values.data, columns=&self.columns[0], starts=&self.starts[0], dtype=values.dtype, n=X.shape[0],
             d=X.shape[1], sample_weight=values.sample_weight,
         )
+
+    @property
+    def shape(self):
+        return self.X.shape
+
+    @property
+    def dtype(self):
+        return self.X.dtype
 
     def assign(self, const double[:, ::1] centers, int threads):
         """Each row's nearest centre."""

@@ -16,8 +16,8 @@ class Step(NamedTuple):
     moved: int
     tied: bool
 
-class _Source(Protocol):
-    def step(self, centers: Doubles, rank: Labels, /) -> Step: ...
+class Source(Protocol):
+    def step(self, centers: Doubles, rank: Labels | None, /) -> Step: ...
     def farthest(self) -> tuple[Doubles, Doubles]: ...
     def labels(self, rank: Labels, /) -> Any: ...
     def restart(self) -> None: ...
@@ -59,20 +59,20 @@ def start_from_sample(
     threads: int = 0,
 ) -> Doubles: ...
 def fit(
-    X: Floats,
-    weights: Doubles | None,
+    source: Floats | SparseView | Source,
     k: int,
     start: str | Doubles,
-    runs: int,
-    search: bool,
-    renumber: bool,
-    spherical: bool,
-    max_iter: int,
-    tol: float,
-    abs_tol: float,
-    random: int,
-    threads: int,
+    *,
+    weights: Doubles | None = None,
+    runs: int = 1,
+    search: bool = False,
+    renumber: bool = False,
+    spherical: bool = False,
+    max_iter: int = ...,
+    tol: float = ...,
+    abs_tol: float = 0,
+    seed: int = 0,
+    threads: int = 0,
     budget: float = ...,
     observer: Callable[[int, int, Doubles, Any, float], object] | None = None,
-    source: _Source | SparseView | None = None,
 ) -> tuple[Doubles, Any, Doubles]: ...

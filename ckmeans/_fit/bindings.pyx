@@ -29,10 +29,11 @@ from .starts cimport choose_start_from_sample, copied_sample_size
 cdef object empty = np.empty, float32 = np.dtype(np.float32), float64 = np.dtype(np.float64), int32 = np.dtype(np.int32)
 
 DEFAULT_TOL = default_options(1).tol
+DEFAULT_MAX_ITER = default_options(1).max_iter
 
 
 class NotFiniteError(ValueError):
-    """A row holds NaN or infinity. `checks.locating_bad_cells` says where."""
+    """A row holds NaN or infinity. `Dataset.raise_bad_cell` says where."""
 
 
 cdef class Call:
@@ -220,19 +221,26 @@ cdef int report(Fit call, Source* source, int64_t run, int64_t iteration, const 
 
 
 def fit(
-    X, weights, int64_t k, start, int64_t runs, bint search, bint renumber, bint spherical, int64_t max_iter,
-    double tol, double abs_tol, uint64_t random, int threads, double budget=INFINITY, observer=None, source=None,
+    source, int64_t k, start, *, weights=None, int64_t runs=1, bint search=False, bint renumber=False,
+    bint spherical=False, int64_t max_iter=DEFAULT_MAX_ITER, double tol=DEFAULT_TOL, double abs_tol=0, uint64_t seed=0,
+    int threads=0, double budget=INFINITY, observer=None,
 ):
     """Return the best run's centres, labels and SSE history.
 
-    `start` is "k-means++", "random", or float64 centres as runs x k x d.
-    With a `source`, the iterations run over that, and X gives only the precision, the width and rows to start from.
+    `source` is an array, with its `weights`; or a SparseView; or any object with Block's four methods, a `shape` and a
+    `dtype`. `start` is float64 centres as runs x k x d or, for an array, "k-means++" or "random".
     """
     cdef Fit call = Fit(threads)
-    cdef Rows rows = rows_of(X, weights)
+    cdef bint is_array = isinstance(source, ndarray)
+    cdef Rows rows
+    if is_array:
+        rows = rows_of(source, weights)
+    else:
+        n, d = source.shape
+        rows = dense_rows(NULL, FLOAT32 if source.dtype == float32 else FLOAT64, n, d, NULL)
     cdef const double[:, :, ::1] given
     call.options = Options(
-        k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, random, budget, NULL
+        k, runs, GIVEN, NULL, search, renumber, spherical, max_iter, tol, abs_tol, seed, budget, NULL
     )
     if isinstance(start, str):
         call.options.start = start_named(start)
@@ -243,7 +251,7 @@ def fit(
         call.observer, call.options.observe, call.n = observer, observe, rows.n
     centers = empty((k, rows.d))
     call.result.centers = <double*>memory_of(centers)
-    if source is not None:
+    if not is_array:
         fit_python_source(call, source, &rows)
     else:
         call.labels = empty(rows.n, int32)

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.centers import distances
 from .._data import checks
-from .._find_k import passes
-from .._find_k.arrays import means, members, unit_of
-from .._find_k.measure import MAX_CLUSTERS, TABLE_CELLS, centre_distances
+from .._data.opening import open_array
+from .._support.arrays import members, unit_of
 from .._support.types import Doubles, Floats, Labels
+from .pairs import MAX_CLUSTERS, centre_distances, distance_tables
+from .silhouette import mean_distances
+
+TABLE_CELLS = 1 << 17  # several arrays of this size stay in cache
 
 
 class Scores(NamedTuple):
@@ -31,15 +33,18 @@ def scores(
 
     The silhouette is exact, and takes time as the square of the rows. With `sample_size` it is that of so many rows.
     """
-    rows = checks.check_matrix(X)
-    checks.check_finite(rows)
-    codes = checks.check_labels(labels, len(rows), MAX_CLUSTERS)[1]
+    dataset = open_array(X, n_threads)
+    rows = dataset.rows
+    names, codes = checks.check_labels(labels, len(rows), MAX_CLUSTERS)
     some: Any = slice(None)
     if sample_size is not None and checks.check_count(sample_size, "sample_size", 2) < len(rows):
         some = np.random.default_rng(checks.check_seed(random_state)).choice(len(rows), sample_size, replace=False)
-    centers, unit = means(rows, codes), unit_of(rows)
-    sizes, _, squares = passes.moments(rows, None, codes, centers, unit)
-    sse, variances = float(squares.sum()) / unit / unit, squares / sizes[:, None]
+    centers = dataset.cluster_means(codes, len(names))
+    unit = unit_of(rows)
+    statistics = dataset.cluster_statistics(codes, centers, unit)
+    sizes = statistics.weights
+    sse = statistics.sse(centers)
+    variances = statistics.squares / sizes[:, None]
     offsets = centers * unit - np.average(centers * unit, axis=0, weights=sizes)
     overall = np.average(variances + offsets**2, axis=0, weights=sizes)
     cd = centre_distances(centers)
@@ -51,26 +56,25 @@ def scores(
         deviations = np.sqrt(variances.sum(axis=1)) / unit
         separation = float(np.average(cd[a, b] / (deviations[a] + deviations[b]), weights=sizes[a] * sizes[b]))
         inter = float((cd.max() / cd[a, b].min()) ** 2 * (1 / cd.sum(axis=1)).sum())
-    silhouette = _silhouette(rows[some], codes[some], n_threads)
-    return Scores(sse, _partition_coefficient(rows, centers, n_threads), separation, silhouette, intra, inter)
+    silhouette = _silhouette(rows[some], codes[some], dataset.threads())
+    return Scores(sse, _partition_coefficient(rows, centers, dataset.threads()), separation, silhouette, intra, inter)
 
 
-def _partition_coefficient(rows: Floats, centers: Doubles, n_threads: int | None) -> float:
-    total, step = 0.0, max(64, TABLE_CELLS // 8 // max(centers.shape))
-    for start in range(0, len(rows), step):
-        table = distances(rows[start : start + step].astype(np.float64, copy=False), centers, n_threads)
+def _partition_coefficient(rows: Floats, centers: Doubles, threads: int) -> float:
+    total = 0.0
+    for _, table in distance_tables(rows, centers, TABLE_CELLS, threads):
         least = table.min(axis=1, keepdims=True)
         shares = np.divide(least, table, out=np.ones_like(table), where=table > least) ** 2  # fuzzy c-means, m = 2
         total += (np.einsum("ij,ij->i", shares, shares) / shares.sum(axis=1) ** 2).sum()
     return float(total / len(rows))
 
 
-def _silhouette(rows: Floats, labels: Labels, n_threads: int | None) -> float:
+def _silhouette(rows: Floats, labels: Labels, threads: int) -> float:
     sizes = np.bincount(labels)
     if np.count_nonzero(sizes) == 1:
         return math.nan
     order = np.concatenate(members(labels, len(sizes)))
-    own, other = passes.mean_distances(rows[order], labels[order], sizes, checks.check_threads(n_threads))
+    own, other = mean_distances(rows[order], labels[order], sizes, threads)
     larger = np.maximum(own, other)
     counted = (sizes[labels[order]] > 1) & (larger > 0)  # a row that is alone in its cluster scores 0
     return float(((other - own)[counted] / larger[counted]).sum() / len(rows))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._find_k.firmness import firmness_word
 from .._table.profiles import profiles
 from .._table.read import Table
 from .._table.select import Selection
@@ -68,7 +69,7 @@ def _clusters(fit: TableFit) -> Answer:
     return {
         "k": fit.n_clusters,
         "k_found": int(search.n_clusters_) if search else None,
-        "confidence": words.confidence(min(firmness)) if firmness else None,
+        "confidence": firmness_word(min(firmness)) if firmness else None,
         "firmness": firmness,
         "next_k": search.next_k_.tolist() if search else [],
         "sse": float(fit.estimator.inertia_),

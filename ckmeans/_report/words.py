@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._auto import FIRM, WEAK
+from .._find_k.firmness import firmness_word
 from .._table.text import count, figure, numbers, some
 
 Answer = dict[str, Any]
@@ -65,7 +65,7 @@ def verdict(answer: Answer) -> str:
     if found == 1:
         split = f" Below is the best split, into k = {k}: its borders are a convenience, not gaps in the data."
         return "No separated groups: the rows form one group." + (split if k > 1 else "")
-    weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness < WEAK]
+    weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness_word(firmness) == "weak"]
     sure = {
         "firm": "every group stands well apart from the others",
         "clear": "every group stands apart, though some gaps are narrow",
@@ -78,10 +78,6 @@ def verdict(answer: Answer) -> str:
 def sse_line(answer: Answer) -> str:
     units = {"none": "", "geo": " (square km)"}.get(answer["scale"], " (standardised units)")
     return f"SSE {figure(answer['sse'], 6)}{units if answer['metric'] == 'euclidean' else ' (rows at unit length)'}"
-
-
-def confidence(firmness: float) -> str:
-    return "weak" if firmness < WEAK else "clear" if firmness < FIRM else "firm"
 
 
 def sets_apart(columns: list[str], contrast: NDArray[np.float64]) -> str:
@@ -97,7 +93,7 @@ def cluster_table(answer: Answer) -> list[list[str]]:
     found = bool(answer["firmness"])
     rows = [["cluster", "rows", "share", *["gap"] * found, "what sets it apart"]]
     for i, size in enumerate(answer["sizes"][:MOST_CLUSTERS]):
-        gap = [confidence(answer["firmness"][i])] if found else []
+        gap = [firmness_word(answer["firmness"][i])] if found else []
         rows.append([str(i), f"{size:,}", f"{size / answer['rows_used']:.1%}", *gap, answer["sets_apart"][i]])
     return rows
 

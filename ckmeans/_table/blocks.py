@@ -54,14 +54,3 @@ def mean_and_spread(
         squares += np.einsum("ij,ij->j", block, block)
     mean = sums / len(X)
     return origin + unit * mean, unit * np.sqrt(np.maximum(squares / len(X) - mean**2, 0))
-
-
-def cluster_means(X: NDArray[Any], labels: NDArray[Any], k: int) -> NDArray[np.float64]:
-    """The mean of each cluster's rows."""
-    sums = np.zeros((k, X.shape[1]))
-    for rows in blocks(X):
-        order = np.argsort(labels[rows])
-        present, starts = np.unique(labels[rows][order], return_index=True)
-        sums[present] += np.add.reduceat(X[rows][order], starts, dtype=np.float64)
-    means: NDArray[np.float64] = sums / np.maximum(np.bincount(labels, minlength=k), 1)[:, None]
-    return means

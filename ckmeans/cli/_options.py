@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .._data.rows import METRICS
+from .._data.opening import METRICS
 from .._data.starts import NAMED_STARTS
 from .._support.version import __version__
 from .._table.options import DECIMALS, SEPARATORS, ReadOptions

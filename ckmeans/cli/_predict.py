@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._base.model_file import load
 from .._report import words
 from .._report.answer import account, describe_prediction
 from .._report.results import TablePrediction
@@ -16,7 +15,7 @@ from .._support.files import staging
 from .._table.read import read_table
 from .._table.write import PREDICTED, write_labelled
 from .._table_fit import predict_table
-from .._table_model import TableModel
+from .._table_model import TableModel, load
 from ._options import read_options
 from ._outputs import LABELLED, MODEL, REPORT, check_outputs
 from ._terminal import print_json, progress

@@ -78,7 +78,9 @@ def test_a_fit_survives_the_loss_of_a_worker(client):
     def lose_a_worker(iteration):
         if iteration.iteration == 2:
             held = client.has_what()
-            lost.append(max(held, key=lambda worker: sum(key.startswith("Part") for key in map(str, held[worker]))))
+            lost.append(
+                max(held, key=lambda worker: sum(key.startswith("_HeldPart") for key in map(str, held[worker])))
+            )
             client.restart_workers(lost)
 
     model = KMeans(5, init=X[:5], tol=0, max_iter=8, callback=lose_a_worker).fit(uneven(X))

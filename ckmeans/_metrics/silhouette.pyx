@@ -1,4 +1,19 @@
-# Each row's mean distance to its own cluster and to the nearest other, in O(n) memory.
+"""Each row's mean distance to its own cluster and to the nearest other, in O(n) memory."""
+
+import numpy as np
+
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t
+
+from .._engine.rows.dtypes cimport FLOAT32
+from .._engine.rows.views cimport Rows
+from .._engine.runtime.arithmetic cimport ceil_div
+from .._engine.runtime.context cimport Context
+from .._engine.runtime.memory cimport release
+from .._engine.runtime.pool cimport run_tasks
+from .._fit.bindings cimport Call, rows_of
+from .tiles cimport TILE_HEIGHT, TILE_WIDTH, Tile, fill_tile, open_tile
+
 
 cdef struct Silhouette:
     Context* context
@@ -51,7 +66,8 @@ def mean_distances(X, const int32_t[::1] labels, const int64_t[::1] sizes, int t
     """The silhouette's a and b for each row. The rows are sorted by label."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
-    own, other = np.zeros(rows.n), np.full(rows.n, np.inf)
+    own = np.zeros(rows.n)
+    other = np.full(rows.n, np.inf)
     cdef double[::1] own_view = own, other_view = other
     cdef Silhouette job = Silhouette(&call.context, rows, &labels[0], &sizes[0], &own_view[0], &other_view[0])
     cdef double work = 0.05 * rows.n * rows.n * (rows.d + 8)

@@ -6,10 +6,7 @@ import reference
 from hypothesis import given
 
 from ckmeans import AutoKMeans, FewDistinctRowsWarning, KMeans, MiniBatchKMeans
-from ckmeans._base import centers as _centers
-from ckmeans._data import rows as _rows
-from ckmeans._data import starts as _starts
-from ckmeans._data import tables as _tables
+from ckmeans._data import chunked, dataset, dense, opening
 from ckmeans._fit import bindings
 
 FORMS = [("<f4", "C"), ("<f8", "F"), (">f4", "C"), ("<i2", "C"), ("<f2", "F")]
@@ -18,11 +15,10 @@ FORMS = [("<f4", "C"), ("<f8", "F"), (">f4", "C"), ("<i2", "C"), ("<f2", "F")]
 @pytest.fixture
 def mapped(tmp_path, monkeypatch):
     """Save an array and map it. The limits are lowered so that a small one counts as large."""
-    monkeypatch.setattr(_rows, "MOST_COPIED_CELLS", 10)
-    monkeypatch.setattr(_centers, "MOST_COPIED_CELLS", 10)
-    monkeypatch.setattr(_starts, "MOST_SAMPLE_CELLS", 1 << 15)
-    monkeypatch.setattr(_tables, "SLICE_BYTES", 1 << 16)
     monkeypatch.setattr("ckmeans._data.checks.MAPPED_BUDGET", 1 << 20)
+    monkeypatch.setattr(opening, "MOST_COPIED_CELLS", 10)
+    monkeypatch.setattr(dataset, "MOST_SAMPLE_CELLS", 1 << 15)
+    monkeypatch.setattr(dense, "PART_BYTES", 1 << 16)
 
     def save(X):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.npy"
@@ -43,8 +39,8 @@ def test_the_steps_of_parts_merge_into_the_step_of_the_whole(problem):
         if len(rows)
     )
     for step in rest:
-        got = _tables.merge_steps(got, step)
-    got, filled = _tables._rescaled(got, want.exponent), want.weights > 0
+        got = chunked.merge_steps(got, step)
+    got, filled = chunked._rescaled(got, want.exponent), want.weights > 0
     np.testing.assert_array_equal(got.weights, want.weights)
     np.testing.assert_allclose(got.means[filled], want.means[filled], 1e-12, 1e-14 * float(abs(X).max()))
     np.testing.assert_allclose(got.scatter, want.scatter, 1e-2, 1e-9 * want.sse)  # means of 1e12 keep 4 digits

@@ -1,0 +1,355 @@
+"""The Dataset protocol: what can be asked of rows, wherever and however they are stored."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import methodcaller
+from typing import Any, NoReturn, Self, TypeAlias, TypedDict, TypeVar, Unpack
+
+import numpy as np
+
+from .._fit import bindings
+from .._support.arrays import unit_of
+from .._support.types import Doubles, Floats, Indices, Labels
+from . import checks
+from .statistics import ClusterStatistics
+
+Result = TypeVar("Result")
+PerRow: TypeAlias = np.ndarray[Any, Any]  # a value for each row. From Dask's rows it is in truth a lazy collection
+Observer: TypeAlias = Callable[[int, int, Doubles, PerRow, float], object]  # run, iteration, centres, labels, SSE
+
+SAMPLE_ROWS_PER_CLUSTER = 256  # as in the engine's own rehearsal
+LEAST_SAMPLE_ROWS = 4096
+LEAST_ROWS_PER_CLUSTER = 16  # of a sample that is cut down to MOST_SAMPLE_CELLS
+MOST_SAMPLE_CELLS = 1 << 23
+REHEARSAL_TOL = 2e-3  # a sample's own noise is larger than what more iterations would gain
+
+
+class FitOptions(TypedDict, total=False):
+    """See `bindings.fit`."""
+
+    runs: int
+    search: bool
+    renumber: bool
+    max_iter: int
+    tol: float
+    abs_tol: float
+    seed: int
+    budget: float
+    observer: Observer | None
+
+
+class Dataset:
+    """Checked rows, with their weights, their metric and the threads that may work on them.
+
+    A storage provides the methods that raise NotImplementedError, and the others follow from those. Cells are checked
+    on the way: any method that meets NaN or infinity raises a ValueError that names the cell.
+    """
+
+    shape: tuple[int, int]
+    dtype: np.dtype  # float32 or float64: the precision of the rows as the engine takes them
+    metric: str  # for "cosine", every method sees the rows at length 1
+    n_threads: int | None  # None is the default
+
+    # Rows
+
+    def all_weights(self) -> Doubles | None:
+        """The rows' weights, in one array."""
+        raise NotImplementedError
+
+    def take(self, index: Indices, weights: Doubles | None = None) -> Part:
+        """The rows with these rising numbers, in memory, and with new weights."""
+        raise NotImplementedError
+
+    def in_memory(self) -> Part:
+        """All the rows, with their weights."""
+        raise NotImplementedError
+
+    def for_user(self) -> Any:
+        """The rows as a user's function may see them."""
+        raise NotImplementedError
+
+    def sample(self, size: int, seed: int) -> Part:
+        """About `size` rows, and weights with which they stand for all."""
+        return self.take(*draw(self.shape[0], self.all_weights(), size, np.random.default_rng(seed)))
+
+    def worthwhile_batches(self, batch_size: int) -> int:
+        """How many batches of rows take as long as a pass over the centres does."""
+        return 1
+
+    # Tasks over the parts
+
+    def parts(self) -> Iterator[Part]:
+        """The rows in order, so few at a time that a task may make arrays as large as its part."""
+        raise NotImplementedError
+
+    def reduce(self, task: Callable[..., Result], merge: Callable[[Result, Result], Result], *arguments: Any) -> Result:
+        """Merge `task(part, *arguments)` over the parts, in an order that their number alone fixes."""
+        return reduce(merge, (task(part, *arguments) for part in self.parts()))
+
+    def per_row(self, function: Callable[[Part], Any], dtype: Any, shape: tuple[int, ...] = ()) -> PerRow:
+        """Join `function(part)` over the parts. It gives each row a value of `shape` and `dtype`."""
+        out = np.empty((self.shape[0], *shape), dtype)
+        filled = 0
+        for part in self.parts():
+            with np.errstate(over="ignore"):
+                out[filled : filled + part.shape[0]] = function(part)
+            filled += part.shape[0]
+        return out
+
+    def check_finite(self) -> None:
+        """Name the first cell that is NaN or infinite, if there is one."""
+        raise NotImplementedError
+
+    def threads(self, work: float = math.inf) -> int:
+        """The threads for a job of `work` cells times centres."""
+        return checks.job_threads(self.n_threads, work)
+
+    # Centres
+
+    def assign(self, centers: Floats) -> PerRow:
+        """Each row's nearest centre. A tie goes to the lower number."""
+        raise NotImplementedError
+
+    def distances(self, centers: Floats) -> PerRow:
+        """The distance from each row to each centre, in the rows' precision."""
+        raise NotImplementedError
+
+    def sse(self, centers: Floats) -> float:
+        """The weighted sum of squared distances to the nearest centres."""
+        raise NotImplementedError
+
+    def prepare(self, k: int) -> bindings.Source:
+        """The rows, ready for the steps of Lloyd's iteration with k centres."""
+        raise NotImplementedError
+
+    def fit(self, k: int, start: str | Doubles, **options: Unpack[FitOptions]) -> tuple[Doubles, PerRow, Doubles]:
+        """The best run's centres, labels and SSE history. `start` is a name, or centres as runs x k x d."""
+        if isinstance(start, str):
+            start = self.draw_starts(start, k, options.get("runs", 1), options.get("seed", 0))
+        try:
+            return self._run_lloyd(k, start, options)
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def _run_lloyd(self, k: int, start: Doubles, options: FitOptions) -> tuple[Doubles, PerRow, Doubles]:
+        raise NotImplementedError
+
+    def raise_bad_cell(self) -> NoReturn:
+        """Follow the engine's NotFiniteError with an error that names the cell."""
+        self.check_finite()
+        raise ValueError("X changed while it was being read, or its centres are not finite")
+
+    # Starts
+
+    def draw_starts(self, name: str, k: int, runs: int, seed: int) -> Doubles:
+        """Each run's centres by "k-means++" or "random", as runs x k x d."""
+        choose = self._random_start if name == "random" else self._greedy_start
+        starts = np.empty((runs, k, self.shape[1]))
+        for run in range(runs):
+            starts[run] = choose(k, (seed + run) % (1 << 64))
+        if self.metric == "cosine":
+            starts[~starts.any(axis=2), 0] = 1  # a mean of rows that cancel has no direction, and any will do
+            return unit_centers(starts)
+        return starts
+
+    def _random_start(self, k: int, seed: int) -> Doubles:
+        """Where rows repeat, clusters start empty, and Lloyd's loop refills them."""
+        sample = self.sample(4 * k, seed)
+        keys = np.random.default_rng(seed).exponential(size=sample.shape[0])
+        if sample.weights is not None:
+            keys /= sample.weights
+        return sample.dense_rows(np.resize(np.argsort(keys)[:k], k)).astype(np.float64)
+
+    def _greedy_start(self, k: int, seed: int) -> Doubles:
+        size = min(start_sample_size(k), max(MOST_SAMPLE_CELLS // self.shape[1], LEAST_ROWS_PER_CLUSTER * k))
+        sample = self.sample(size, seed)
+        try:
+            return rough_fit(sample.rows, sample.weights, k, seed, self.threads())[0]
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    # Labelled rows
+
+    def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
+        """The statistics of the rows that have each label. Cells are trusted to be finite."""
+        return self.reduce(_labelled_statistics, ClusterStatistics.join, labels, origins, unit)
+
+    def label(self, function: Callable[[Part], Labels], origins: Doubles) -> tuple[PerRow, ClusterStatistics]:
+        """Label the rows by `function`, and take the statistics of each label about an origin near its rows."""
+        labels = self.per_row(function, np.int32)
+        return labels, self.cluster_statistics(labels, origins, unit_of(origins))
+
+    def cluster_means(self, labels: Labels, k: int) -> Doubles:
+        """The weighted mean of each label's rows: 0 for a label with none."""
+        weights = self.all_weights()
+        counted = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
+        last_rows = np.full(k, -1)
+        last_rows[labels[counted]] = counted
+        order = np.argsort(last_rows)
+        filled = order[last_rows[order] >= 0]
+        origins = np.zeros((k, self.shape[1]))
+        origins[filled] = self.take(last_rows[filled]).dense_rows()
+        return self.cluster_statistics(labels, origins, self.reduce(methodcaller("unit"), min)).means()
+
+
+class Part(Dataset):
+    """Rows that the engine reads where they lie. It is a dataset by itself, and what a task gets of any other."""
+
+    def __init__(
+        self,
+        rows: Any,
+        weights: Doubles | None = None,
+        metric: str = "euclidean",
+        n_threads: int | None = None,
+        first: int = 0,
+        drawn_from: Dataset | None = None,
+    ) -> None:
+        self.rows = rows  # checked, and at length 1 for the cosine metric
+        self.weights = weights
+        self.shape = rows.shape
+        self.dtype = rows.dtype
+        self.metric = metric
+        self.n_threads = n_threads
+        self.first = first  # the number of its first row in the dataset that it is part of
+        self.drawn_from = drawn_from  # of a sample: errors must name a row by its number there
+
+    @property
+    def span(self) -> slice:
+        """Its rows in the dataset that it is part of."""
+        return slice(self.first, self.first + self.shape[0])
+
+    def dense_rows(self, index: Indices | slice = slice(None)) -> Floats:
+        """These rows as an array."""
+        raise NotImplementedError
+
+    def unit(self) -> float:
+        """A power of two that brings its values near 1."""
+        raise NotImplementedError
+
+    def _rows_at(self, index: Indices) -> Any:
+        raise NotImplementedError
+
+    def _rows_per_part(self) -> int:
+        raise NotImplementedError
+
+    def all_weights(self) -> Doubles | None:
+        return self.weights
+
+    def take(self, index: Indices, weights: Doubles | None = None) -> Self:
+        return type(self)(self._rows_at(index), weights, self.metric, self.n_threads, drawn_from=self)
+
+    def in_memory(self) -> Self:
+        return self
+
+    def sample(self, size: int, seed: int) -> Part:
+        if size >= self.shape[0] and self.weights is None:
+            return self
+        return super().sample(size, seed)
+
+    def parts(self) -> Iterator[Part]:
+        size = self._rows_per_part()
+        if size >= self.shape[0]:
+            yield self
+            return
+        for start in range(0, self.shape[0], size):
+            rows = slice(start, start + size)
+            weights = None if self.weights is None else self.weights[rows]
+            yield type(self)(self.rows[rows], weights, self.metric, self.n_threads, self.first + start, self.drawn_from)
+
+    def check_finite(self) -> None:
+        try:
+            checks.check_finite(self.rows, "X", self.first)
+        except ValueError:
+            if self.drawn_from is not None:
+                self.drawn_from.check_finite()
+            raise
+
+    def prepare(self, k: int, budget: float = 0) -> bindings.Block:
+        """`budget` is the bytes that may be spent to make later steps faster."""
+        try:
+            return bindings.Block(self.rows, self.weights, k, self.threads(), budget)
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def sse(self, centers: Floats) -> float:
+        try:
+            return self.prepare(len(centers)).sse(np.ascontiguousarray(centers, np.float64))
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def step(self, centers: Doubles, rank: Labels | None = None, run: int = 0) -> bindings.Step:
+        """One step, whose result depends on the arguments alone, to rounding: a part that is lost can be made again."""
+        try:
+            return self._block(len(centers), run).step(centers, rank)
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def farthest(self, centers: Doubles, rank: Labels, run: int) -> tuple[Doubles, Doubles]:
+        """Each cluster's farthest row, and its distance."""
+        block = self._block(len(centers), run)
+        block.step(centers, rank)
+        return block.farthest()
+
+    def _block(self, k: int, run: int) -> bindings.Block:
+        """A part that outlives a step may keep this for the length of a run."""
+        return self.prepare(k)
+
+
+def _labelled_statistics(part: Part, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
+    return part.cluster_statistics(labels[part.span], origins, unit)
+
+
+def relabel(labels: Any, names: Labels) -> PerRow:
+    """`names[labels]`, lazily if the labels are lazy."""
+    if isinstance(labels, np.ndarray):
+        return names[labels]
+    return labels.map_blocks(names.take, meta=names[:0])  # type: ignore[no-any-return]
+
+
+def unit_centers(starts: Doubles) -> Doubles:
+    """Starting centres, as runs x k x d, at length 1."""
+    return checks.unit_rows(starts.reshape(-1, starts.shape[2]), "init").reshape(starts.shape)  # type: ignore[no-any-return]
+
+
+def start_sample_size(k: int) -> int:
+    return SAMPLE_ROWS_PER_CLUSTER * k + LEAST_SAMPLE_ROWS
+
+
+def rough_fit(rows: Floats, weights: Doubles | None, k: int, seed: int, threads: int) -> tuple[Doubles, Labels]:
+    """A rough default fit's k centres, which repeat if the rows are too few, and its labels."""
+    centers, labels, _ = bindings.fit(
+        rows,
+        min(k, len(rows)),
+        "k-means++",
+        weights=weights,
+        search=True,
+        renumber=True,
+        max_iter=100,
+        tol=REHEARSAL_TOL,
+        seed=seed,
+        threads=threads,
+    )
+    return centers[np.arange(k) % len(centers)], labels
+
+
+def draw(n: int, weights: Doubles | None, size: int, random: np.random.Generator) -> tuple[Indices, Doubles]:
+    """One of n rows from each of `size` equal shares of their weight, in order, and the weight that each stands for.
+
+    If no more than `size` rows have weight, those are all taken.
+    """
+    if weights is None:
+        if size >= n:
+            return np.arange(n), np.ones(n)
+        edges = np.arange(size + 1) * n // size
+        return random.integers(edges[:-1], edges[1:]), np.full(size, n / size)
+    if np.count_nonzero(weights) <= size:
+        index = np.flatnonzero(weights)
+        return index, weights[index]
+    running = np.cumsum(weights)
+    share = running[-1] / size
+    targets = np.minimum((np.arange(size) + random.random(size)) * share, running[-1])
+    index, counts = np.unique(np.searchsorted(running, targets), return_counts=True)
+    return index, counts * share

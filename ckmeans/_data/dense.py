@@ -1,0 +1,85 @@
+"""A float32 or float64 array in C order as a dataset, in memory or memory-mapped."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from .._fit import bindings
+from .._support.arrays import unit_of
+from .._support.types import Doubles, Floats, Indices, Labels
+from . import moments
+from .checks import job_threads, memory_budget
+from .dataset import FitOptions, Part
+from .statistics import ClusterStatistics
+
+PART_BYTES = 16 << 20  # the allocator reuses so much memory, and more is faulted in each time
+MOST_PART_ROWS = 1 << 19  # tasks may make several arrays with a value for each row
+
+
+def rows_per_part(width: int, dtype: np.dtype) -> int:
+    return min(MOST_PART_ROWS, 1 + PART_BYTES // (width * dtype.itemsize))
+
+
+class DenseDataset(Part):
+    rows: Floats
+
+    def dense_rows(self, index: Indices | slice = slice(None)) -> Floats:
+        return self.rows[index]
+
+    def unit(self) -> float:
+        return unit_of(self.rows)
+
+    def _rows_at(self, index: Indices) -> Floats:
+        return self.rows.take(index, axis=0)  # several times as fast as indexing, for narrow rows
+
+    def _rows_per_part(self) -> int:
+        return rows_per_part(self.shape[1], self.dtype)
+
+    def for_user(self) -> Floats:
+        self.check_finite()
+        protected = self.rows.view()
+        protected.flags.writeable = False
+        return protected
+
+    def assign(self, centers: Floats) -> Labels:
+        rows = self.rows
+        threads = job_threads(self.n_threads, rows.size * len(centers))
+        try:
+            return bindings.assign(rows, np.ascontiguousarray(centers, np.float64), threads, memory_budget(rows))
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def distances(self, centers: Floats) -> Floats:
+        if self.dtype.itemsize < centers.itemsize:  # the engine would round the centres
+            return self.per_row(partial(_widened_distances, centers=centers), self.dtype, (len(centers),))
+        threads = self.threads(self.rows.size * len(centers))
+        try:
+            return bindings.distances(self.rows, np.ascontiguousarray(centers, np.float64), threads)
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def fit(self, k: int, start: str | Doubles, **options: Unpack[FitOptions]) -> tuple[Doubles, Labels, Doubles]:
+        """The engine draws named starts by itself."""
+        rows = self.rows
+        options.setdefault("budget", memory_budget(rows))
+        try:
+            return bindings.fit(
+                rows,
+                k,
+                start,
+                weights=self.weights,
+                spherical=self.metric == "cosine",
+                threads=job_threads(self.n_threads, rows.size * k),
+                **options,
+            )
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
+        return ClusterStatistics(origins, unit, *moments.dense_moments(self.rows, self.weights, labels, origins, unit))
+
+
+def _widened_distances(part: Part, centers: Floats) -> Floats:
+    widened = DenseDataset(part.rows.astype(np.float64), None, part.metric, part.n_threads, part.first, part.drawn_from)
+    return widened.distances(centers)

@@ -1,0 +1,86 @@
+"""A SciPy CSR matrix as a dataset. Its rows are never all made dense."""
+
+from typing import Any
+
+import numpy as np
+
+from .._fit import bindings
+from .._support.arrays import unit_of
+from .._support.types import Doubles, Floats, Indices, Labels
+from . import moments
+from .dataset import FitOptions, Part, rough_fit, start_sample_size
+from .statistics import ClusterStatistics
+
+PART_ROWS = 1 << 15  # a task may project its part to a hundred dense columns, which then take 25 MiB
+VALUES_PER_COLUMN = 4  # in a batch, which then takes as long as its passes over the dense centres
+SKETCH_BANDS = 2  # a column adds to one place in each band, so few pairs of columns collide in all
+SKETCH_WIDTH = 64  # of a band
+
+
+class SparseDataset(Part):
+    def dense_rows(self, index: Indices | slice = slice(None)) -> Floats:
+        return self.rows[index].toarray()  # type: ignore[no-any-return]
+
+    def unit(self) -> float:
+        return unit_of(self.rows.data[: self.rows.nnz]) if self.rows.nnz else 1.0
+
+    def _rows_at(self, index: Indices) -> Any:
+        return self.rows[index]
+
+    def _rows_per_part(self) -> int:
+        return PART_ROWS
+
+    def for_user(self) -> Any:
+        self.check_finite()
+        return self.rows.copy()
+
+    def worthwhile_batches(self, batch_size: int) -> int:
+        n, d = self.shape
+        return 1 + VALUES_PER_COLUMN * d * n // (batch_size * int(self.rows.nnz) + 1)
+
+    def assign(self, centers: Floats) -> Labels:
+        try:
+            return bindings.SparseView(self.rows).assign(np.ascontiguousarray(centers, np.float64), self.threads())
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def distances(self, centers: Floats) -> Floats:
+        threads = self.threads(self.rows.nnz * len(centers))
+        try:
+            return bindings.SparseView(self.rows).distances(np.ascontiguousarray(centers, np.float64), threads)
+        except bindings.NotFiniteError:
+            self.raise_bad_cell()
+
+    def _run_lloyd(self, k: int, start: Doubles, options: FitOptions) -> tuple[Doubles, Labels, Doubles]:
+        view = bindings.SparseView(self.rows, self.weights)
+        return bindings.fit(view, k, start, spherical=self.metric == "cosine", threads=self.threads(), **options)
+
+    def _greedy_start(self, k: int, seed: int) -> Doubles:
+        """Cluster a narrow dense sketch of a sample, which roughly keeps its distances, and take the clusters' means.
+
+        Rows themselves are poor seeds: most pairs share nearly nothing, so one centre soon wins almost every row.
+        """
+        sample = self.sample(start_sample_size(k), seed)
+        sample.check_finite()
+        if self.shape[1] <= SKETCH_BANDS * SKETCH_WIDTH:
+            return rough_fit(sample.dense_rows(), sample.weights, k, seed, self.threads())[0]
+        labels = rough_fit(_sketch(sample.rows, seed), sample.weights, k, seed, self.threads())[1]
+        count = int(labels.max()) + 1
+        return sample.cluster_means(labels, count)[np.arange(k) % count]
+
+    def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
+        view = bindings.SparseView(self.rows, self.weights)
+        return ClusterStatistics(origins, unit, *moments.sparse_moments(view, labels, origins, unit))
+
+
+def _sketch(rows: Any, seed: int) -> Floats:
+    """A count sketch (Charikar et al. 2002): each column adds, with a random sign, to one place in each band."""
+    n, d = rows.shape
+    random = np.random.default_rng(seed)
+    bands = []
+    for _ in range(SKETCH_BANDS):
+        places = random.integers(SKETCH_WIDTH, size=d, dtype=np.int32)
+        signs = random.choice(np.array([-1, 1], np.float32), d)
+        entries = rows.data * signs[rows.indices], places[rows.indices], rows.indptr
+        bands.append(type(rows)(entries, (n, SKETCH_WIDTH)).toarray())
+    return np.hstack(bands)

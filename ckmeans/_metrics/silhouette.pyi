@@ -1,0 +1,3 @@
+from .._support.types import Doubles, Floats, Indices, Labels
+
+def mean_distances(X: Floats, labels: Labels, sizes: Indices, threads: int) -> tuple[Doubles, Doubles]: ...
