@@ -139,14 +139,20 @@ cdef void partner_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef const double* weights = partners.weights
     cdef int64_t a, b, k = partners.k, d = partners.d, first = 8 * task, stop = min(k, first + 8)
     cdef double cost
+    # A square times two weights can leave float64, so the first weight's power of two is set aside until the end.
+    cdef double mantissas[8]
+    cdef int powers[8]
     for a in range(first, stop):
         partners.cost[a], partners.partner[a] = INFINITY, <int32_t>a
+        mantissas[a - first] = frexp(weights[a], &powers[a - first])
     for b in range(k):
         for a in range(first, stop):
             cost = squared_to(means + a * d, FLOAT64, means + b * d, d, partners.shrink, partners.grow)
-            cost *= weights[a] * weights[b]
+            cost *= mantissas[a - first] * weights[b]
             if cost < partners.cost[a] * (weights[a] + weights[b]) and a != b:
                 partners.cost[a], partners.partner[a] = cost / (weights[a] + weights[b]), <int32_t>b
+    for a in range(first, stop):
+        partners.cost[a] = ldexp(partners.cost[a], powers[a - first])
 
 
 cdef void find_partners(
