@@ -2,25 +2,26 @@
 
 from libc.math cimport INFINITY, isfinite, ldexp
 from libc.stdint cimport uintptr_t
-from libc.string cimport memset
 
-from ._core cimport write_means
+from ._core cimport write_mean
 from ._engine.kernel cimport kernel
-from ._engine.rows.dtypes cimport FLOAT32, FLOAT64, itemsize, store_value
-from ._engine.rows.views cimport Rows, cell_of, copy_row, dense_rows, weight_at
+from ._engine.rows.dtypes cimport FLOAT32, FLOAT64, itemsize, load_value, store_value
+from ._engine.rows.views cimport Rows, copy_row, dense_rows, weight_at
 from ._engine.runtime cimport context
-from ._engine.runtime.context cimport Context, fail, failed
-from ._engine.runtime.memory cimport Arena, new_arena, new_doubles, new_flags, new_int32s, release
+from ._engine.runtime.context cimport Context, failed
+from ._engine.runtime.memory cimport Arena, allocate_zeros, new_arena, new_doubles, new_int32s, release
 from ._engine.runtime.pool cimport new_context
 from ._engine.seam cimport Source
 from ._fit.options cimport GIVEN, Options, default_budget, default_options
 from ._fit.restarts cimport Result, fit_rows
+from ._fit.starts cimport require_finite
 
-from ._data.checks import MAX_CLUSTERS, WEIGHT_RANGE
+from ._engine import limits
 
-cdef int64_t MOST_CLUSTERS = MAX_CLUSTERS
-cdef int64_t MOST_CELLS = 1 << 48  # more than memory can hold, and few enough that no size in bytes overflows
-cdef double LEAST_WEIGHT = WEIGHT_RANGE[0], MOST_WEIGHT = WEIGHT_RANGE[1]
+cdef int64_t MAX_CLUSTERS = limits.MAX_CLUSTERS
+cdef int64_t MAX_CELLS = 1 << 48  # more than memory can hold, and few enough that no count of cells overflows
+cdef double MIN_LARGEST_WEIGHT = limits.WEIGHT_RANGE[0]
+cdef double MAX_WEIGHT = limits.WEIGHT_RANGE[1]
 
 
 cdef const char* message(int status) noexcept nogil:
@@ -69,7 +70,7 @@ cdef bint sound_weights(const Rows* rows) noexcept nogil:
         if not rows.sample_weight[i] >= 0:
             return False
         largest = max(largest, rows.sample_weight[i])
-    return LEAST_WEIGHT <= largest <= MOST_WEIGHT
+    return MIN_LARGEST_WEIGHT <= largest <= MAX_WEIGHT
 
 
 cdef bint sound_labels(const int32_t* labels, int64_t n, int64_t k) noexcept nogil:
@@ -83,7 +84,7 @@ cdef bint sound_labels(const int32_t* labels, int64_t n, int64_t k) noexcept nog
 cdef bint finite_rows(const Rows* rows) noexcept nogil:
     cdef int64_t j
     for j in range(rows.n * rows.d):
-        if not isfinite(cell_of(rows, rows.data, j)):
+        if not isfinite(load_value(rows.data, rows.dtype, j)):
             return False
     return True
 
@@ -91,9 +92,9 @@ cdef bint finite_rows(const Rows* rows) noexcept nogil:
 cdef int begin(Call* call, Rows rows, const void* centers, int64_t k, int threads) noexcept nogil:
     """Check what every function takes. Nothing needs to be released until the call takes memory."""
     cdef size_t cell = itemsize(rows.dtype)
-    if min(rows.n, rows.d, k) < 1 or k > MOST_CLUSTERS or rows.d > MOST_CELLS // max(rows.n, k):
+    if min(rows.n, rows.d, k) < 1 or k > MAX_CLUSTERS or rows.d > MAX_CELLS // max(rows.n, k):
         return BAD_SIZE
-    if not (usable(rows.data, cell) and usable(centers, cell) and aligned(rows.sample_weight, 8)):
+    if not (usable(rows.data, cell) and usable(centers, cell) and aligned(rows.sample_weight, sizeof(double))):
         return BAD_POINTER
     if threads < 1 and threads != DEFAULT:
         return BAD_OPTION
@@ -121,19 +122,25 @@ cdef double* new_centers(Call* call) noexcept nogil:
 
 
 cdef double* read_centers(Call* call, const void* centers) noexcept nogil:
-    cdef double* wide = new_centers(call)
-    cdef int64_t j
-    for j in range(0 if wide == NULL else call.k * call.rows.d):
-        wide[j] = cell_of(&call.rows, centers, j)
-        if not isfinite(wide[j]):
-            fail(&call.context, context.NOT_FINITE)
-    return wide
+    cdef double* doubles = new_centers(call)
+    cdef int64_t cell, cells = call.k * call.rows.d
+    if doubles != NULL:
+        for cell in range(cells):
+            doubles[cell] = load_value(centers, call.rows.dtype, cell)
+    require_finite(&call.context, doubles, cells)
+    return doubles
 
 
-cdef void write_centers(const Call* call, const double* wide, int64_t start, int64_t stop, void* out) noexcept nogil:
-    cdef int64_t j
-    for j in range(start * call.rows.d, stop * call.rows.d):
-        store_value(out, call.rows.dtype, j, wide[j])
+cdef void write_center(const Call* call, const double* center, int64_t c, void* centers) noexcept nogil:
+    cdef int64_t j, d = call.rows.d
+    for j in range(d):
+        store_value(centers, call.rows.dtype, c * d + j, center[j])
+
+
+cdef void write_centers(const Call* call, const double* doubles, void* centers) noexcept nogil:
+    cdef int64_t c
+    for c in range(call.k):
+        write_center(call, doubles + c * call.rows.d, c, centers)
 
 
 # The five operations, for either precision
@@ -143,11 +150,11 @@ cdef int assign_any(Rows rows, const void* centers, int64_t k, int threads, int3
     cdef int status = begin(&call, rows, centers, k, threads)
     if status != OK:
         return status
-    if not usable(labels, 4):
+    if not usable(labels, sizeof(int32_t)):
         return BAD_POINTER
-    cdef double* wide = read_centers(&call, centers)
+    cdef double* doubles = read_centers(&call, centers)
     if not failed(&call.context):
-        kernel().assign(&call.context, rows, wide, k, default_budget(&rows), labels)
+        kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), labels)
     return finish(&call)
 
 
@@ -156,39 +163,49 @@ cdef int update_any(
 ) noexcept nogil:
     cdef Call call
     cdef Source source
-    cdef int64_t i, c
+    cdef int64_t c
     cdef int status = begin(&call, rows, centers, k, threads)
     if status != OK:
         return status
-    if not (usable(labels, 4) and aligned(totals, 8)):
+    if not (usable(labels, sizeof(int32_t)) and aligned(totals, sizeof(double))):
         return BAD_POINTER
     if not sound_labels(labels, rows.n, k):
         return BAD_LABEL
 
-    # The engine sums each cluster about a point near it. `centers` may hold anything, so take a member.
-    cdef double* members = new_centers(&call)
-    cdef char* seen = new_flags(&call.arena, k)
+    cdef double* members = first_members(&call, labels)
+    cdef double* mean = new_doubles(&call.arena, rows.d)
     if failed(&call.context):
         return finish(&call)
-    memset(members, 0, 8 * k * rows.d)
-    memset(seen, False, k)
-    for i in range(rows.n):
-        if not seen[labels[i]] and weight_at(&rows, i) > 0:
-            seen[labels[i]] = True
-            copy_row(&rows, i, members + labels[i] * rows.d)
-
-    kernel().prepare(&call.context, rows, k, 0, &source)
-    kernel().step_with_labels(&source, members, labels)
-    cdef double* means = new_centers(&call)
+    summarise(&call, members, labels, &source)
     if not failed(&call.context):
-        write_means(&source, means)
-    for c in range(0 if failed(&call.context) else k):
-        if seen[c]:
-            write_centers(&call, means, c, c + 1, centers)
-        if totals != NULL:
-            totals[c] = source.stats.weights[c]
+        for c in range(k):
+            if source.stats.weights[c] > 0:
+                write_mean(&source, c, mean)
+                write_center(&call, mean, c, centers)
+            if totals != NULL:
+                totals[c] = source.stats.weights[c]
     source.dispose(&source)
     return finish(&call)
+
+
+cdef double* first_members(Call* call, const int32_t* labels) noexcept nogil:
+    """A row of each cluster. The engine sums about a point near the cluster, and the caller's centres may be unset."""
+    cdef double* members = <double*>allocate_zeros(&call.arena, call.k * call.rows.d, sizeof(double))
+    cdef char* seen = <char*>allocate_zeros(&call.arena, call.k, sizeof(char))
+    cdef int64_t i
+    if failed(&call.context):
+        return NULL
+    for i in range(call.rows.n):
+        if not seen[labels[i]] and weight_at(&call.rows, i) > 0:
+            seen[labels[i]] = True
+            copy_row(&call.rows, i, members + labels[i] * call.rows.d)
+    return members
+
+
+cdef void summarise(Call* call, const double* centers, const int32_t* labels, Source* source) noexcept nogil:
+    """Prepare `source`, with the statistics of these labels. It assigns no row, so it needs no budget for speed."""
+    kernel().prepare(&call.context, call.rows, call.k, 0, source)
+    kernel().step_with_labels(source, centers, labels)
 
 
 cdef int sse_any(
@@ -200,17 +217,17 @@ cdef int sse_any(
     cdef int status = begin(&call, rows, centers, k, threads)
     if status != OK:
         return status
-    if not (aligned(labels, 4) and usable(sse, 8)):
+    if not (aligned(labels, sizeof(int32_t)) and usable(sse, sizeof(double))):
         return BAD_POINTER
     if labels != NULL and not sound_labels(labels, rows.n, k):
         return BAD_LABEL
-    cdef double* wide = read_centers(&call, centers)
+    cdef double* doubles = read_centers(&call, centers)
     if labels == NULL:
-        labels = nearest = new_int32s(&call.arena, rows.n)
+        nearest = new_int32s(&call.arena, rows.n)
         if not failed(&call.context):
-            kernel().assign(&call.context, rows, wide, k, default_budget(&rows), nearest)
-    kernel().prepare(&call.context, rows, k, 0, &source)
-    kernel().step_with_labels(&source, wide, labels)
+            kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), nearest)
+        labels = nearest
+    summarise(&call, doubles, labels, &source)
     if not failed(&call.context):
         sse[0] = ldexp(source.stats.sse, source.stats.exponent)
     source.dispose(&source)
@@ -226,53 +243,71 @@ cdef int seed_any(Rows rows, int64_t k, uint64_t seed, int threads, void* center
         return BAD_SIZE
     if not finite_rows(&rows):  # seeding leaves them for the first assignment to find, and here none follows
         return NOT_FINITE
-    cdef double* wide = new_centers(&call)
+    cdef double* doubles = new_centers(&call)
     if not failed(&call.context):
-        kernel().seed(&call.context, rows, k, &seed, wide)
+        kernel().seed(&call.context, rows, k, &seed, doubles)
     if not failed(&call.context):
-        write_centers(&call, wide, 0, k, centers)
+        write_centers(&call, doubles, centers)
     return finish(&call)
 
 
-cdef int fit_any(
-    Rows rows, int64_t k, const void* start, int64_t runs, int64_t max_iter, double tol, uint64_t seed, int threads,
-    void* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
-) noexcept nogil:
+cdef struct FitOutputs:
+    # All but `centers` may be NULL.
+    void* centers
+    int32_t* labels
+    double* sse
+    int64_t* iterations
+    int64_t* found
+
+
+cdef Options fit_options(int64_t k, int64_t runs, int64_t max_iter, double tol, uint64_t seed) noexcept nogil:
+    cdef Options options = default_options(k)
+    options.runs = runs
+    options.seed = seed
+    if max_iter != DEFAULT:
+        options.max_iter = max_iter
+    if tol != DEFAULT:
+        options.tol = tol
+    return options
+
+
+cdef int fit_any(Rows rows, const void* start, Options options, int threads, FitOutputs out) noexcept nogil:
     cdef Call call
     cdef Result result
-    cdef Options options = default_options(k)
-    cdef int status = begin(&call, rows, centers, k, threads)
+    cdef int status = begin(&call, rows, out.centers, options.k, threads)
     if status != OK:
         return status
-    if k > rows.n:
+    if options.k > rows.n:
         return BAD_SIZE
-    if not (aligned(start, itemsize(rows.dtype)) and aligned(labels, 4)):
+    if not (aligned(start, itemsize(rows.dtype)) and aligned(out.labels, sizeof(int32_t))):
         return BAD_POINTER
-    if not (aligned(sse, 8) and aligned(iterations, 8) and aligned(found, 8)):
+    if not aligned(out.sse, sizeof(double)):
         return BAD_POINTER
-    options.runs, options.seed = runs, seed
-    options.max_iter = options.max_iter if max_iter == DEFAULT else max_iter
-    options.tol = options.tol if tol == DEFAULT else tol
+    if not (aligned(out.iterations, sizeof(int64_t)) and aligned(out.found, sizeof(int64_t))):
+        return BAD_POINTER
     if options.runs < 1 or options.max_iter < 1 or not 0 <= options.tol < INFINITY:
         return BAD_OPTION
 
-    if start != NULL:
-        options.start, options.given, options.runs = GIVEN, read_centers(&call, start), 1
-        options.search = options.renumber = False
+    if start != NULL:  # one run of plain Lloyd iteration, whose centres keep their order
+        options.start = GIVEN
+        options.given = read_centers(&call, start)
+        options.runs = 1
+        options.search = False
+        options.renumber = False
     result.centers = new_centers(&call)
-    result.labels = labels if labels != NULL else new_int32s(&call.arena, rows.n)
+    result.labels = out.labels if out.labels != NULL else new_int32s(&call.arena, rows.n)
     if failed(&call.context):
         return finish(&call)
     fit_rows(&call.context, rows, &options, &result)
     release(&result.arena)
     if not failed(&call.context):
-        write_centers(&call, result.centers, 0, k, centers)
-        if sse != NULL:
-            sse[0] = result.sse
-        if iterations != NULL:
-            iterations[0] = result.iterations
-        if found != NULL:
-            found[0] = result.k
+        write_centers(&call, result.centers, out.centers)
+        if out.sse != NULL:
+            out.sse[0] = result.sse
+        if out.iterations != NULL:
+            out.iterations[0] = result.iterations
+        if out.found != NULL:
+            out.found[0] = result.k
     return finish(&call)
 
 
@@ -337,7 +372,9 @@ cdef int fit_f32(
     float* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
 ) noexcept nogil:
     cdef Rows rows = dense_rows(X, FLOAT32, n, d, weights)
-    return fit_any(rows, k, start, runs, max_iter, tol, seed, threads, centers, labels, sse, iterations, found)
+    cdef Options options = fit_options(k=k, runs=runs, max_iter=max_iter, tol=tol, seed=seed)
+    cdef FitOutputs out = FitOutputs(centers=centers, labels=labels, sse=sse, iterations=iterations, found=found)
+    return fit_any(rows, start, options, threads, out)
 
 
 cdef int fit_f64(
@@ -346,4 +383,6 @@ cdef int fit_f64(
     double* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
 ) noexcept nogil:
     cdef Rows rows = dense_rows(X, FLOAT64, n, d, weights)
-    return fit_any(rows, k, start, runs, max_iter, tol, seed, threads, centers, labels, sse, iterations, found)
+    cdef Options options = fit_options(k=k, runs=runs, max_iter=max_iter, tol=tol, seed=seed)
+    cdef FitOutputs out = FitOutputs(centers=centers, labels=labels, sse=sse, iterations=iterations, found=found)
+    return fit_any(rows, start, options, threads, out)

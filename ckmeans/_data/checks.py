@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.limits import MAX_CLUSTERS, WEIGHT_RANGE
 from .._engine.runtime.threads import default_threads
 from .._support.types import Doubles, Floats, Labels
 from .rowwise import csr_flaw, unit_values
 
-MAX_CLUSTERS = 1 << 20  # the filters keep a centre's number in the low bits of a float32
 MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 bits
-WEIGHT_RANGE = 1e-100, 1e100  # of the largest weight, so that weighted squares fit in float64
 MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
 SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
 CELLS_PER_SLICE = 1 << 22

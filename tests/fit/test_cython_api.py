@@ -2,7 +2,11 @@
 
 import ctypes
 import re
+import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,8 +62,8 @@ def exported(name, *types):
     return ctypes.CFUNCTYPE(*types)(capsule_pointer(capsule, capsule_name(capsule)))
 
 
-def call(name, rows, k, **given):
-    """Return the status's name, and every argument: those not given are defaults or fresh outputs."""
+def bound(name, rows, k, **given):
+    """Return the call, ready to be made, and every argument: those not given are defaults or fresh outputs."""
     n, d = rows.shape
     values = {"X": rows, "n": n, "d": d, "k": k, "weights": None, "start": None, "runs": 1, "seed": 0}
     values |= {"threads": -1, "max_iter": -1, "tol": -1, "sse": np.zeros(1), "labels": np.zeros(n, np.int32)}
@@ -70,8 +74,13 @@ def call(name, rows, k, **given):
     arguments = [
         values[key].ctypes.data if type(values[key]) is np.ndarray else values[key] for key in PARAMETERS[name]
     ]
-    status = exported(f"{name}_f{8 * rows.itemsize}", ctypes.c_int, *types)(*arguments)
-    return {number: word for word, number in CONSTANTS.items()}[status], values
+    return partial(exported(f"{name}_f{8 * rows.itemsize}", ctypes.c_int, *types), *arguments), values
+
+
+def call(name, rows, k, **given):
+    """Return the status's name, and every argument."""
+    function, values = bound(name, rows, k, **given)
+    return {number: word for word, number in CONSTANTS.items()}[function()], values
 
 
 def result(name, rows, k, **given):
@@ -157,6 +166,25 @@ def test_threads_of_the_client_get_the_same_fit():
     with ThreadPoolExecutor(4) as threads:
         fits = list(threads.map(lambda count: result("fit", X, 30, threads=count), [1, 2, 3, -1] * 2))
     assert len({fit["labels"].tobytes() + fit["centers"].tobytes() for fit in fits}) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("k", [8, 40])  # with swaps, and with empty clusters to refill
+def test_a_fit_runs_to_its_end_while_another_thread_holds_the_gil(dtype, k):
+    X = np.random.default_rng(0).integers(30, size=(200_000, 1)).astype(dtype)
+    fit, values = bound("fit", X, k, runs=5)
+    client, interval = threading.Thread(target=fit), sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so the GIL comes back here only as the call begins, and then stays
+    try:
+        client.start()
+        deadline = time.monotonic() + 30
+        while not values["found"][0] and time.monotonic() < deadline:
+            pass
+        found = values["found"][0]
+    finally:
+        sys.setswitchinterval(interval)
+        client.join()
+    assert found == min(k, 30)
 
 
 SMALL = np.arange(40.0).reshape(20, 2)
