@@ -29,7 +29,7 @@ cdef void reassign(Run* run) noexcept nogil
 cdef bint lloyd(Run* run, double tol, int64_t max_iter) noexcept nogil
 cpdef bint has_converged(double previous_sse, double sse, double tol, double abs_tol) noexcept nogil
 cdef void write_means(const Source* source, double* means) noexcept nogil
-cdef void write_mean(const Source* source, int64_t c, double* mean) noexcept nogil
+cdef const double* means_of(const Source* source, Arena* arena) noexcept nogil
 cdef void center_on_mean(const double* mean, int64_t d, bint spherical, bint single, double* center) noexcept nogil
 
 

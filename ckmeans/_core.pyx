@@ -63,10 +63,10 @@ cpdef void update_means(
     cdef double weight
     for c in range(means.shape[0]):
         weight = weights[c]
-        if weight > 0:
+        if weight > 0 and sum_scale > 0:
             for j in range(means.shape[1]):
                 means[c, j] = origins[c, j] + sums[c, j] / weight * sum_scale
-        else:
+        else:  # the cluster is empty, or its source had to divide already
             for j in range(means.shape[1]):
                 means[c, j] = origins[c, j]
 
@@ -170,18 +170,24 @@ cdef void reassign(Run* run) noexcept nogil:
 
 cdef void write_means(const Source* source, double* means) noexcept nogil:
     """The k x d means of the last step."""
-    cdef int64_t c
-    for c in range(source.k):
-        write_mean(source, c, means + c * source.d)
-
-
-cdef void write_mean(const Source* source, int64_t c, double* mean) noexcept nogil:
     cdef const ClusterStats* stats = &source.stats
-    cdef int64_t d = source.d
+    cdef int64_t k = source.k, d = source.d
     update_means(
-        matrix(stats.origins + c * d, 1, d), matrix(stats.sums + c * d, 1, d), stats.sum_scale,
-        vector(stats.weights + c, 1), matrix(mean, 1, d),
+        matrix(stats.origins, k, d), matrix(stats.sums, k, d), stats.sum_scale, vector(stats.weights, k),
+        matrix(means, k, d),
     )
+
+
+cdef const double* means_of(const Source* source, Arena* arena) noexcept nogil:
+    """The same until the next step, with no copy where the source holds them. NULL if the context has failed."""
+    if failed(source.context):
+        return NULL
+    if source.stats.sum_scale == 0:
+        return source.stats.origins
+    cdef double* means = new_doubles(arena, source.k * source.d)
+    if means != NULL:
+        write_means(source, means)
+    return means
 
 
 cdef void center_on_mean(const double* mean, int64_t d, bint spherical, bint single, double* center) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, isfinite, ldexp
 from libc.stdint cimport uintptr_t
 
-from ._core cimport write_mean
+from ._core cimport means_of
 from ._engine.kernel cimport kernel
 from ._engine.rows.dtypes cimport FLOAT32, FLOAT64, itemsize, load_value, store_value
 from ._engine.rows.views cimport Rows, copy_row, dense_rows, weight_at
@@ -173,15 +173,14 @@ cdef int update_any(
         return BAD_LABEL
 
     cdef double* members = first_members(&call, labels)
-    cdef double* mean = new_doubles(&call.arena, rows.d)
     if failed(&call.context):
         return finish(&call)
     summarise(&call, members, labels, &source)
+    cdef const double* means = means_of(&source, &call.arena)
     if not failed(&call.context):
         for c in range(k):
             if source.stats.weights[c] > 0:
-                write_mean(&source, c, mean)
-                write_center(&call, mean, c, centers)
+                write_center(&call, means + c * rows.d, c, centers)
             if totals != NULL:
                 totals[c] = source.stats.weights[c]
     source.dispose(&source)

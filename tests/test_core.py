@@ -37,6 +37,12 @@ def test_update_means_divides_exactly_and_leaves_an_empty_cluster_at_its_origin(
     assert means.tolist() == [[5 / 49, 1], [7, 8]]
 
 
+def test_update_means_reads_no_sums_where_the_origins_are_the_means():
+    means = np.empty((1, 2))
+    _core.update_means(np.array([[7.0, 8]]), np.full((1, 2), np.nan), 0, np.array([3.0]), means)
+    assert means.tolist() == [[7, 8]]
+
+
 @given(seed=seeds, k=sizes, d=sizes)
 def test_normalize_gives_each_mean_length_1_and_keeps_the_centre_of_one_that_cancels(seed, k, d):
     means = np.random.default_rng(seed).normal(size=(k, d))

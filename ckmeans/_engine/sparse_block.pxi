@@ -1,10 +1,12 @@
 # A prepared block of sparse rows. A cluster whose members changed is summed afresh, in row order, by one task.
+#
+# It reports means in place of sums. It needs them for the SSE, and the rows may be so wide that dividing again on one
+# thread would take a fifth of an iteration.
 
 cdef struct SparseBlock:
     Arena arena
     Sparse sparse
-    double* means  # d for each worker
-    char* shifted  # k: its origin is not 0
+    double* offsets  # d for each worker
     ClusterStats* stats
     int32_t* before  # n: the labels of the step before, or -1
     int64_t* members  # the rows that have weight, by cluster
@@ -51,30 +53,41 @@ cdef void list_members(SparseBlock* block) noexcept nogil:
     block.stats.moved = moved
 
 
-cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* mean, double* tallies) noexcept nogil:
+cdef double weight_scale(const SparseBlock* block, int64_t c) noexcept nogil:
+    """A power of two for a cluster's weights, so that extreme values times them neither overflow nor vanish."""
+    cdef const SparseRows* rows = &block.sparse.rows
+    cdef double total = 0
+    cdef int64_t member
+    cdef int power
+    if block.sparse.exponent == 0 or rows.sample_weight == NULL:
+        return 1
+    for member in range(block.firsts[c], block.firsts[c + 1]):
+        total += rows.sample_weight[block.members[member]]
+    frexp(total, &power)
+    return ldexp(1, min(-power, 1000))  # finite, even for a subnormal total
+
+
+cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* offsets, double* tallies) noexcept nogil:
     """For a cluster that is tight beside its distance from 0: correct the mean, and sum direct differences from it.
 
     `tallies` gets the weight of the members that store each column. The others hold 0 there.
     """
     cdef SparseRows rows = block.sparse.rows
     cdef double gap, weight, scatter = 0, total = block.stats.weights[c], scale = block.sparse.scale
-    cdef double* origin = block.stats.origins + c * rows.d
-    cdef double* sums = block.stats.sums + c * rows.d
+    cdef double on_weights = weight_scale(block, c)
+    cdef double* mean = block.stats.origins + c * rows.d
     cdef int64_t member, i, at, j
-    block.shifted[c] = True
-    memset(sums, 0, 8 * rows.d)
+    memset(offsets, 0, rows.d * sizeof(double))
     for member in range(block.firsts[c], block.firsts[c + 1]):
         i = block.members[member]
         weight = sparse_weight(&rows, i)
         for at in range(rows.starts[i], rows.starts[i + 1]):
             j = rows.columns[at]
-            sums[j] += weight * (value_at(&rows, at) - mean[j])
+            offsets[j] += weight * on_weights * (value_at(&rows, at) - mean[j])
             tallies[j] += weight
     for j in range(rows.d):
         if tallies[j] > 0:
-            origin[j] = mean[j]
-            sums[j] = sums[j] - (total - tallies[j]) * mean[j]
-            mean[j] += sums[j] / total
+            mean[j] += (offsets[j] - (total - tallies[j]) * on_weights * mean[j]) / (total * on_weights)
             scatter += (total - tallies[j]) * (mean[j] * scale) * (mean[j] * scale)
             tallies[j] = 0
     for member in range(block.firsts[c], block.firsts[c + 1]):
@@ -87,15 +100,12 @@ cdef double scatter_about_mean(SparseBlock* block, int64_t c, double* mean, doub
 
 cdef void sum_sparse_cluster(SparseBlock* block, int64_t c, int worker) noexcept nogil:
     cdef SparseRows rows = block.sparse.rows
-    cdef double* mean = block.means + worker * rows.d
+    cdef double* mean = block.stats.origins + c * rows.d
     cdef double* zeros = block.sparse.scratch[worker].row
     cdef double weight, total = 0, squares = 0
     cdef int64_t member, i, at, j
-    cdef double* sums = block.stats.sums + c * rows.d
-    memset(sums, 0, 8 * rows.d)
-    if block.shifted[c]:
-        memset(block.stats.origins + c * rows.d, 0, 8 * rows.d)
-        block.shifted[c] = False
+    cdef double on_weights = weight_scale(block, c)
+    memset(mean, 0, rows.d * sizeof(double))
     for member in range(block.firsts[c], block.firsts[c + 1]):
         if member + 16 < block.firsts[c + 1]:
             prefetch(rows.starts + block.members[member + 16])
@@ -104,31 +114,29 @@ cdef void sum_sparse_cluster(SparseBlock* block, int64_t c, int worker) noexcept
         i = block.members[member]
         weight = sparse_weight(&rows, i)
         total, squares = total + weight, squares + weight * block.sparse.row_norms[i]
+        weight *= on_weights
         for at in range(rows.starts[i], rows.starts[i + 1]):
-            sums[rows.columns[at]] += weight * value_at(&rows, at)
+            mean[rows.columns[at]] += weight * value_at(&rows, at)
     block.stats.weights[c] = block.stats.scatter[c] = total
     if total == 0:
         return
     for j in range(rows.d):
-        mean[j] = sums[j] / total
+        mean[j] /= total * on_weights
     cdef double scatter = squares - total * squared_to(mean, FLOAT64, zeros, rows.d, block.sparse.scale, 1)
     if not isfinite(scatter):
         fail(block.sparse.context, TOO_WIDE)
     elif scatter <= LEAST_KEPT_SHARE * squares:
-        scatter = scatter_about_mean(block, c, mean, zeros)
+        scatter = scatter_about_mean(block, c, block.offsets + worker * rows.d, zeros)
     block.stats.scatter[c] = scatter
 
 
 cdef void sparse_summary_task(void* job, int64_t c, int worker) noexcept nogil:
     cdef SparseBlock* block = <SparseBlock*>job
     cdef ClusterStats* stats = block.stats
-    cdef int64_t j, d = block.sparse.rows.d
-    cdef double* mean = block.means + worker * d
+    cdef int64_t d = block.sparse.rows.d
+    cdef const double* mean = stats.origins + c * d
     if block.changed[c]:
         sum_sparse_cluster(block, c, worker)
-    elif stats.weights[c] > 0:
-        for j in range(d):
-            mean[j] = stats.origins[c * d + j] + stats.sums[c * d + j] / stats.weights[c]
     block.changed[c], block.errors[c] = False, 0
     if stats.weights[c] > 0:
         block.errors[c] = stats.scatter[c] + stats.weights[c] * squared_to(
@@ -221,11 +229,10 @@ cdef void prepare_sparse(Context* context, SparseRows rows, int64_t k, Source* s
     block.firsts = new_int64s(arena, (k + 2))
     block.changed = new_flags(arena, k)
     block.errors = new_doubles(arena, k)
-    block.means = new_doubles(arena, context.threads * rows.d)
-    block.shifted = <char*>allocate_zeros(arena, k, sizeof(char))
-    source.stats.origins = <double*>allocate_zeros(arena, k * rows.d, sizeof(double))
-    source.stats.sums = new_doubles(arena, k * rows.d)
-    source.stats.sum_scale = 1
+    block.offsets = new_doubles(arena, context.threads * rows.d)
+    source.stats.origins = new_doubles(arena, k * rows.d)
+    source.stats.sums = NULL
+    source.stats.sum_scale = 0
     source.stats.weights = new_doubles(arena, k)
     source.stats.scatter = new_doubles(arena, k)
     restart_sparse(source)

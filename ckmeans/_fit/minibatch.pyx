@@ -8,7 +8,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, ldexp
 from libc.stdint cimport int32_t
 
-from .._core cimport center_on_mean, write_mean
+from .._core cimport center_on_mean, means_of
 from .._engine.kernel cimport kernel
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release
@@ -22,17 +22,18 @@ cdef int64_t MAX_SEARCHES = 8  # in one batch, since each measures every pair of
 
 cdef void update_running_means(RunningMeans* running, Source* batch) noexcept nogil:
     cdef Arena arena = new_arena(batch.context)
-    cdef double* mean = new_doubles(&arena, batch.d)  # of one cluster at a time: sparse rows can be very wide
+    cdef const double* batch_means = means_of(batch, &arena)
     cdef SortItem* costly = <SortItem*>allocate(&arena, batch.k, sizeof(SortItem))
     if failed(batch.context):
         release(&arena)
         return
     cdef int64_t c, n_costly = 0
+    cdef const double* mean
     cdef double cost
     for c in range(batch.k):
         if batch.stats.weights[c] == 0:
             continue
-        write_mean(batch, c, mean)
+        mean = batch_means + c * batch.d
         cost = folding_cost(running, batch, c, mean) if running.merge_cost < INFINITY else 0
         if cost > CLEAR_GAIN * last_merge_cost(running, batch):
             costly[n_costly] = sort_item(-cost, c)
@@ -45,7 +46,7 @@ cdef void update_running_means(RunningMeans* running, Source* batch) noexcept no
     sort_items(costly, n_costly)
     for i in range(n_costly):
         c = costly[i].cluster
-        write_mean(batch, c, mean)
+        mean = batch_means + c * batch.d
         cost = folding_cost(running, batch, c, mean)
         target = c
         if i == 0 or (i < MAX_SEARCHES and cost > FURTHER_GAIN * last_merge_cost(running, batch)):

@@ -6,7 +6,7 @@ The idea is that of Fritzke's breathing k-means and Fränti's random swap, decid
 from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int32_t
 
-from .._core cimport write_means
+from .._core cimport means_of
 from .._engine.kernel cimport kernel
 from .._engine.rows.stats cimport ClusterStats
 from .._engine.runtime.context cimport failed
@@ -27,7 +27,7 @@ cdef struct Merges:
     # Pairs of clusters that share none, handed out from the cheapest to merge.
     int64_t k
     int64_t d
-    double* means
+    const double* means
     const double* weights
     int32_t* partner
     double* cost  # Ward's: the rise in SSE
@@ -140,14 +140,13 @@ cdef Merges list_merges(Source* source, Arena* arena) noexcept nogil:
     merges.d = source.d
     merges.weights = source.stats.weights
     merges.next = 0
-    merges.means = new_doubles(arena, k * source.d)
+    merges.means = means_of(source, arena)
     merges.partner = new_int32s(arena, k)
     merges.cost = new_doubles(arena, k)
     merges.by_cost = <SortItem*>allocate(arena, k, sizeof(SortItem))
     merges.used = new_flags(arena, k)
     if failed(source.context):
         return merges
-    write_means(source, merges.means)
     kernel().cheapest_merges(
         source.context, merges.means, merges.weights, k, source.d, source.stats.exponent, merges.partner, merges.cost
     )

@@ -13,7 +13,7 @@ WEIGHTS = 0.5 + RNG.random(900)
 
 # Powers of two, which change no digit. 2 ** 330 is near 1e100, the limit for weights, and 2 ** 200 is near 1e60.
 POWERS = [(330, 200), (330, 240), (330, 400), (-330, -240), (-330, -400), (330, -400), (-330, 400)]
-POWERS_BEYOND_THE_SSE = [(330, 900), (-330, -900)]
+POWERS += [(330, 900), (-330, -900)]  # where even a weight times a value leaves float64
 
 
 def labels_of_a_stream(rows, weights):
@@ -24,7 +24,7 @@ def labels_of_a_stream(rows, weights):
     return model.predict(rows)
 
 
-@pytest.mark.parametrize(("weight_power", "value_power"), POWERS + POWERS_BEYOND_THE_SSE)
+@pytest.mark.parametrize(("weight_power", "value_power"), POWERS)
 def test_extreme_weights_on_extreme_values_change_no_swap(weight_power, value_power):
     plain = KMeans(K).fit(X, sample_weight=WEIGHTS)
     scaled = KMeans(K).fit(np.ldexp(X, value_power), sample_weight=np.ldexp(WEIGHTS, weight_power))

@@ -9,7 +9,7 @@ cdef struct ClusterStats:
     double* weights  # k: the sum of the rows' sample weights; 0 marks an empty cluster
     double* origins  # k x d: chosen so that an offset of the rows costs the mean no digits
     double* sums  # k x d: of sample_weight * (row - origin) / sum_scale
-    double sum_scale  # a power of two: 1 unless the values are extreme
+    double sum_scale  # a power of two, 1 unless the values are extreme; or 0: the origins are the means, and no sums
     double* scatter  # k: squared distances to the mean, summed with weights
     double sse  # the same to the centres, over all clusters
     int exponent  # `scatter` and `sse` are to be multiplied by 2 ** exponent
