@@ -42,7 +42,7 @@ cdef bint assign(
 ) noexcept nogil:
     """Give each row to its nearest centre, and refill empty clusters. Return whether any label changed."""
     if source.dtype == FLOAT32:  # labels must suit the centres as they are returned
-        round_to_float32(centers)
+        round_to_float32(centers, centers)
     source.step(source, &centers[0, 0], &rank[0])
     cdef bint moved = source.stats.moved > 0
     while not failed(source.context) and has_empty_cluster(source) and refill_empty_clusters(source, centers):
@@ -97,12 +97,13 @@ cpdef void normalize(
 
 
 cdef void round_to_float32(
-    double[:, ::1] centers,  # in and out
+    const double[:, ::1] points,  # in
+    double[:, ::1] centers,  # out
 ) noexcept nogil:
     cdef Py_ssize_t c, j
     for c in range(centers.shape[0]):
         for j in range(centers.shape[1]):
-            centers[c, j] = <float>centers[c, j]
+            centers[c, j] = <float>points[c, j]
 
 
 cdef bint refill_empty_clusters(
@@ -194,7 +195,9 @@ cdef void center_on_mean(const double* mean, int64_t d, bint spherical, bint sin
     """Put one centre where an iteration would put it, given its mean."""
     if spherical:
         normalize(matrix(mean, 1, d), matrix(center, 1, d))
+        if single:
+            round_to_float32(matrix(center, 1, d), matrix(center, 1, d))
+    elif single:
+        round_to_float32(matrix(mean, 1, d), matrix(center, 1, d))
     else:
         copy_doubles(center, mean, d)
-    if single:
-        round_to_float32(matrix(center, 1, d))

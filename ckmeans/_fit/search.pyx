@@ -27,18 +27,21 @@ cdef enum Move:
 
 
 cdef void lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* random) noexcept nogil:
-    if run.source.k > 1:
-        lloyd(run, max(tol, search_tol(run)), max_iter)
-        search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
-        search(run, SPLIT, PATIENCE, max_iter - run.iterations, random)
+    if run.source.k == 1:
+        lloyd(run, tol, max_iter)
+        return
+    lloyd(run, max(tol, search_tol(run)), max_iter)
+    search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
+    search(run, SPLIT, PATIENCE, max_iter - run.iterations, random)
     if run.moved:
         lloyd(run, tol, max_iter - run.iterations)
 
 
 cdef void lloyd_with_swaps_on_sample(Run* run, int64_t max_iter, uint64_t* random) noexcept nogil:
-    if run.source.k > 1:
-        lloyd(run, search_tol(run), max_iter)
-        search(run, SPLIT, PATIENCE_ON_SAMPLE, max_iter, random)
+    lloyd(run, search_tol(run), max_iter)
+    if run.source.k == 1:
+        return
+    search(run, SPLIT, PATIENCE_ON_SAMPLE, max_iter, random)
     if run.moved:
         lloyd(run, search_tol(run), max_iter)
 

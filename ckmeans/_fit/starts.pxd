@@ -1,4 +1,4 @@
-# Starting centres, by `options.start`, which is not GIVEN. Both write k x d `centers`.
+# Starting centres, k x d, by `options.start`, which is not GIVEN.
 #
 # Where distinct rows are too few, centres repeat: those clusters start empty, and the core refills them if it can.
 

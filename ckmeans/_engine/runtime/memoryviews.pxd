@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef extern from * nogil:
     """
-    /* Macros, since Cython declares the struct after this. The first use of `cells` alone is evaluated. */
+    /* Macros, since Cython may declare the struct after this. `cells` is evaluated once: sizeof takes only its type. */
     #define ckmeans_matrix(cells, rows, columns) ((__Pyx_memviewslice){ \
         .memview = (void*)Py_None, .data = (char*)(cells), .shape = {(rows), (columns)}, \
         .strides = {(columns) * sizeof *(cells), sizeof *(cells)}, .suboffsets = {-1, -1}})
