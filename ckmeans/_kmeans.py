@@ -111,7 +111,7 @@ class KMeans(CenterModel):
         tol = checks.check_amount(self.tol, "tol")
         abs_tol = checks.check_amount(self.abs_tol, "abs_tol")
         seed = checks.check_seed(self.random_state)
-        observer = self._observer(dataset.dtype)
+        observer = self._observer(dataset.dtype) if self.verbose or self.callback is not None else None
         init = self.init
         named = isinstance(init, str)
         runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS)
@@ -128,7 +128,7 @@ class KMeans(CenterModel):
             observer=observer,
         )
         self.cluster_centers_ = centers.astype(dataset.dtype, copy=False)
-        self.inertia_ = float(self.sse_history_[-1])
+        self.inertia_ = self.sse_history_.item(-1)
         self.n_iter_ = len(self.sse_history_) - 1
         if len(centers) < k:
             warn_of_few_rows(len(centers), k, stacklevel=4)
@@ -138,10 +138,8 @@ class KMeans(CenterModel):
         state.check_whole(self.n_iter_, "n_iter_")
         state.check_array(self.sse_history_, "sse_history_", state.DOUBLES, (self.n_iter_ + 1,), 0, math.inf)
 
-    def _observer(self, dtype: np.dtype) -> Observer | None:
+    def _observer(self, dtype: np.dtype) -> Observer:
         callback = self.callback
-        if callback is None and not self.verbose:
-            return None
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function or None, not {callback!r}")
 

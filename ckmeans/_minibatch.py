@@ -13,7 +13,8 @@ from ._data import checks
 from ._data.dataset import Dataset, Part
 from ._data.opening import is_dask, open_dataset
 from ._data.starts import count_runs, given_starts
-from ._fit import bindings
+from ._fit.blocks import MiniBatchUpdate
+from ._fit.calls import NotFiniteError
 from ._kmeans import warn_of_few_rows
 from ._support.types import Doubles, Labels
 
@@ -218,7 +219,7 @@ class _Running:
         self.centers, self.means, self.counts = (np.array(x, np.float64, order="C") for x in (centers, means, counts))
         if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):
             merge_cost = math.inf
-        self.update = bindings.MiniBatchUpdate(
+        self.update = MiniBatchUpdate(
             centers=self.centers,
             means=self.means,
             counts=self.counts,
@@ -231,7 +232,7 @@ class _Running:
         self.block = batch.prepare(len(self.centers))
         try:
             self.last_sse = self.update.learn(self.block)
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             batch.raise_bad_cell()
 
 

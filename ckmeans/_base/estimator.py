@@ -86,8 +86,9 @@ class Clusterer:
     def _remember_columns(self, names: np.ndarray | None, width: int) -> None:
         """Call once a fit has succeeded, with `column_names(X)`."""
         self.n_features_in_ = width
-        vars(self).pop("feature_names_in_", None)
-        vars(self).pop("_column_keys", None)
+        for key in ("feature_names_in_", "_column_keys"):
+            if hasattr(self, key):  # `vars` would make every later use of an attribute slower
+                delattr(self, key)
         if names is not None:
             setattr(self, "feature_names_in_" if are_text(names) else "_column_keys", names)
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._data import checks
+
 INTEGERS = (np.dtype(np.int32), np.dtype(np.int64))
 LABELS = (np.dtype(np.int32),)
 DOUBLES = (np.dtype(np.float64),)
-FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
-LARGEST = float(np.finfo(np.float64).max)
+FLOATS = checks.FLOATS
 
 
 def check_array(
@@ -17,8 +18,8 @@ def check_array(
     name: str,
     dtypes: tuple[np.dtype, ...],
     shape: tuple[int | None, ...],
-    least: float = -LARGEST,
-    most: float = LARGEST,
+    least: float = -checks.LARGEST,
+    most: float = checks.LARGEST,
 ) -> None:
     """None in `shape` stands for any length. By default the values must be finite, and NaN never passes."""
     if not isinstance(value, np.ndarray) or value.dtype not in dtypes:

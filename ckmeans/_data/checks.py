@@ -12,12 +12,14 @@ import numpy as np
 from .._engine.limits import MAX_CLUSTERS, WEIGHT_RANGE
 from .._engine.runtime.threads import default_threads
 from .._support.types import Doubles, Floats, Labels
-from .rowwise import csr_flaw, unit_values
+from .rowwise import are_usable_centers, csr_flaw, unit_values
 
 MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 bits
 MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
 SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
 CELLS_PER_SLICE = 1 << 22
+LARGEST = sys.float_info.max
+LARGEST_FLOAT32 = 3.4e38
 FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 
 
@@ -166,7 +168,9 @@ def check_labels(labels: Any, n: int, most: int) -> tuple[np.ndarray, Labels]:
 
 
 def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> int:
-    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+    if type(value) is int and least <= value <= most:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral):
         raise ValueError(f"{name} must be a whole number, not {value!r}")
     count = int(value)
     if not least <= count <= most:
@@ -176,7 +180,9 @@ def check_count(value: Any, name: str, least: int = 1, most: int = 1 << 62) -> i
 
 def check_amount(value: Any, name: str) -> float:
     """A finite number that is not negative."""
-    if not (type(value) in (float, int) or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
+    if type(value) is float and 0 <= value <= LARGEST:
+        return value
+    if not (type(value) is int or isinstance(value, Real)) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
     return float(value)
 
@@ -199,8 +205,7 @@ def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "in
     centers = check_matrix(centers.toarray() if hasattr(centers, "toarray") else centers, name)
     if centers.shape != (k, d):
         raise ValueError(f"{name} has shape {centers.shape}, but {k} centres of {d} columns are needed")
-    modest = float(np.vdot(centers, centers)) < 1e70  # a quicker test, which nearly all centres pass
-    if not modest and not float(abs(centers).max()) <= (3.4e38 if dtype.itemsize == 4 else sys.float_info.max):
+    if not are_usable_centers(centers, d, LARGEST_FLOAT32 if dtype.itemsize == 4 else LARGEST):
         check_finite(centers, name)
         raise ValueError(f"{name} has values too large for X's float32")
     return centers.astype(np.float64, copy=False)  # type: ignore[no-any-return]
@@ -208,7 +213,7 @@ def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "in
 
 def check_seed(random_state: Any) -> int:
     """64 bits from a number, from a NumPy generator, or for None from NumPy's global state."""
-    if isinstance(random_state, (int, np.integer)):
+    if type(random_state) is int or isinstance(random_state, int | np.integer):
         return check_count(random_state, "random_state", 0, (1 << 64) - 1)
     if random_state is None:
         random_state = np.random

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._fit import bindings
-from .._fit.bindings import Step
+from .._fit.blocks import Step
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import checks
 from .dataset import Dataset, FitOptions, Part, PerRow

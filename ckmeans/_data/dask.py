@@ -12,12 +12,13 @@ import dask.array as da
 import numpy as np
 
 from .._fit import bindings
+from .._fit.blocks import Block
 from .._support.arrays import unit_of
 from .._support.extras import require
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import checks
 from .chunked import ChunkedDataset, converted
-from .dataset import Part, PerRow, Result, rough_fit, start_sample_size
+from .dataset import Part, PerRow, Result
 from .dense import DenseDataset
 from .scalable import sample_of_part, scalable_candidates
 from .statistics import ClusterStatistics
@@ -134,9 +135,14 @@ class DaskDataset(ChunkedDataset):
         statistics = self.reduce(_own_statistics, ClusterStatistics.join, function, origins)
         return self.per_row(function, np.int32), statistics
 
-    def _greedy_start(self, k: int, seed: int) -> Doubles:
-        candidates, weights = scalable_candidates(self, k, start_sample_size(k), seed)
-        return rough_fit(candidates, weights, k, seed, self.threads())[0]
+    def _draw_start(self, name: str, k: int, seed: int, max_iter: int) -> Doubles:
+        """For k-means++, only candidates leave the workers."""
+        if name == "random":
+            return super()._draw_start(name, k, seed, max_iter)
+        n = self.shape[0]
+        size = bindings.start_sample_size(k=k, start=name, n=n, d=1)  # no cell is copied, so the width is no limit
+        candidates, weights = scalable_candidates(self, k, size, seed)
+        return DenseDataset(candidates, weights, n_threads=self.n_threads).start_as_sample(name, k, n, seed, max_iter)
 
 
 class _HeldPart:
@@ -165,10 +171,10 @@ class _PreparedPart(DenseDataset):
     """A part that keeps its bounds from one step of a run to the next."""
 
     budget = 0.0
-    _kept: bindings.Block | None = None
+    _kept: Block | None = None
     _kept_for = 0, 0  # k, and the run
 
-    def _block(self, k: int, run: int) -> bindings.Block:
+    def _block(self, k: int, run: int) -> Block:
         if self._kept is None or self._kept_for != (k, run):
             self._kept = None  # free it first
             self._kept = self.prepare(k, self.budget)

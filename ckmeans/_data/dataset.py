@@ -11,6 +11,8 @@ from typing import Any, NoReturn, Self, TypeAlias, TypedDict, TypeVar, Unpack
 import numpy as np
 
 from .._fit import bindings
+from .._fit.blocks import Block, Step
+from .._fit.calls import NotFiniteError
 from .._support.arrays import unit_of
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import checks
@@ -19,12 +21,6 @@ from .statistics import ClusterStatistics
 Result = TypeVar("Result")
 PerRow: TypeAlias = np.ndarray[Any, Any]  # a value for each row. From Dask's rows it is in truth a lazy collection
 Observer: TypeAlias = Callable[[int, int, Doubles, PerRow, float], object]  # run, iteration, centres, labels, SSE
-
-SAMPLE_ROWS_PER_CLUSTER = 256  # as in the engine's own rehearsal
-LEAST_SAMPLE_ROWS = 4096
-LEAST_ROWS_PER_CLUSTER = 16  # of a sample that is cut down to MOST_SAMPLE_CELLS
-MOST_SAMPLE_CELLS = 1 << 23
-REHEARSAL_TOL = 2e-3  # a sample's own noise is larger than what more iterations would gain
 
 
 class FitOptions(TypedDict, total=False):
@@ -37,7 +33,6 @@ class FitOptions(TypedDict, total=False):
     tol: float
     abs_tol: float
     seed: int
-    budget: float
     observer: Observer | None
 
 
@@ -125,13 +120,18 @@ class Dataset:
         """The rows, ready for the steps of Lloyd's iteration with k centres."""
         raise NotImplementedError
 
-    def fit(self, k: int, start: str | Doubles, **options: Unpack[FitOptions]) -> tuple[Doubles, PerRow, Doubles]:
-        """The best run's centres, labels and SSE history. `start` is a name, or centres as runs x k x d."""
+    def fit(
+        self, k: int, start: str | Doubles, budget: float = math.inf, **options: Unpack[FitOptions]
+    ) -> tuple[Doubles, PerRow, Doubles]:
+        """The best run's centres, labels and SSE history. `start` is a name, or centres as runs x k x d.
+
+        `budget` caps the bytes that the bounds of a dense array may take.
+        """
         if isinstance(start, str):
             start = self.draw_starts(start, k, options.get("runs", 1), options.get("seed", 0))
         try:
             return self._run_lloyd(k, start, options)
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def _run_lloyd(self, k: int, start: Doubles, options: FitOptions) -> tuple[Doubles, PerRow, Doubles]:
@@ -144,32 +144,22 @@ class Dataset:
 
     # Starts
 
-    def draw_starts(self, name: str, k: int, runs: int, seed: int) -> Doubles:
-        """Each run's centres by "k-means++" or "random", as runs x k x d."""
-        choose = self._random_start if name == "random" else self._greedy_start
+    def draw_starts(
+        self, name: str, k: int, runs: int, seed: int, max_iter: int = bindings.DEFAULT_MAX_ITER
+    ) -> Doubles:
+        """Each run's centres by "k-means++" or "random", as runs x k x d. `max_iter` bounds the runs on a sample."""
         starts = np.empty((runs, k, self.shape[1]))
         for run in range(runs):
-            starts[run] = choose(k, (seed + run) % (1 << 64))
+            starts[run] = self._draw_start(name, k, (seed + run) % (1 << 64), max_iter)
         if self.metric == "cosine":
             starts[~starts.any(axis=2), 0] = 1  # a mean of rows that cancel has no direction, and any will do
             return unit_centers(starts)
         return starts
 
-    def _random_start(self, k: int, seed: int) -> Doubles:
-        """Where rows repeat, clusters start empty, and Lloyd's loop refills them."""
-        sample = self.sample(4 * k, seed)
-        keys = np.random.default_rng(seed).exponential(size=sample.shape[0])
-        if sample.weights is not None:
-            keys /= sample.weights
-        return sample.dense_rows(np.resize(np.argsort(keys)[:k], k)).astype(np.float64)
-
-    def _greedy_start(self, k: int, seed: int) -> Doubles:
-        size = min(start_sample_size(k), max(MOST_SAMPLE_CELLS // self.shape[1], LEAST_ROWS_PER_CLUSTER * k))
-        sample = self.sample(size, seed)
-        try:
-            return rough_fit(sample.rows, sample.weights, k, seed, self.threads())[0]
-        except bindings.NotFiniteError:
-            self.raise_bad_cell()
+    def _draw_start(self, name: str, k: int, seed: int, max_iter: int) -> Doubles:
+        n, d = self.shape
+        sample = self.sample(bindings.start_sample_size(k=k, start=name, n=n, d=d), seed)
+        return sample.start_as_sample(name, k, n, seed, max_iter)
 
     # Labelled rows
 
@@ -267,24 +257,40 @@ class Part(Dataset):
                 self.drawn_from.check_finite()
             raise
 
-    def prepare(self, k: int, budget: float = 0) -> bindings.Block:
+    def prepare(self, k: int, budget: float = 0) -> Block:
         """`budget` is the bytes that may be spent to make later steps faster."""
         try:
-            return bindings.Block(self.rows, self.weights, k, self.threads(), budget)
-        except bindings.NotFiniteError:
+            return Block(self.rows, self.weights, k, self.threads(), budget)
+        except NotFiniteError:
+            self.raise_bad_cell()
+
+    def start_as_sample(self, name: str, k: int, n: int, seed: int, max_iter: int) -> Doubles:
+        """The engine's starting centres for the n rows that these stand for."""
+        try:
+            return bindings.start_from_sample(
+                self.dense_rows(),
+                k=k,
+                start=name,
+                n=n,
+                seed=seed,
+                weights=self.weights,
+                max_iter=max_iter,
+                threads=self.threads(),
+            )
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def sse(self, centers: Floats) -> float:
         try:
             return self.prepare(len(centers)).sse(np.ascontiguousarray(centers, np.float64))
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             self.raise_bad_cell()
 
-    def step(self, centers: Doubles, rank: Labels | None = None, run: int = 0) -> bindings.Step:
+    def step(self, centers: Doubles, rank: Labels | None = None, run: int = 0) -> Step:
         """One step, whose result depends on the arguments alone, to rounding: a part that is lost can be made again."""
         try:
             return self._block(len(centers), run).step(centers, rank)
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def farthest(self, centers: Doubles, rank: Labels, run: int) -> tuple[Doubles, Doubles]:
@@ -293,7 +299,7 @@ class Part(Dataset):
         block.step(centers, rank)
         return block.farthest()
 
-    def _block(self, k: int, run: int) -> bindings.Block:
+    def _block(self, k: int, run: int) -> Block:
         """A part that outlives a step may keep this for the length of a run."""
         return self.prepare(k)
 
@@ -312,27 +318,6 @@ def relabel(labels: Any, names: Labels) -> PerRow:
 def unit_centers(starts: Doubles) -> Doubles:
     """Starting centres, as runs x k x d, at length 1."""
     return checks.unit_rows(starts.reshape(-1, starts.shape[2]), "init").reshape(starts.shape)  # type: ignore[no-any-return]
-
-
-def start_sample_size(k: int) -> int:
-    return SAMPLE_ROWS_PER_CLUSTER * k + LEAST_SAMPLE_ROWS
-
-
-def rough_fit(rows: Floats, weights: Doubles | None, k: int, seed: int, threads: int) -> tuple[Doubles, Labels]:
-    """A rough default fit's k centres, which repeat if the rows are too few, and its labels."""
-    centers, labels, _ = bindings.fit(
-        rows,
-        min(k, len(rows)),
-        "k-means++",
-        weights=weights,
-        search=True,
-        renumber=True,
-        max_iter=100,
-        tol=REHEARSAL_TOL,
-        seed=seed,
-        threads=threads,
-    )
-    return centers[np.arange(k) % len(centers)], labels
 
 
 def draw(n: int, weights: Doubles | None, size: int, random: np.random.Generator) -> tuple[Indices, Doubles]:

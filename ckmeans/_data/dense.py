@@ -1,11 +1,13 @@
 """A float32 or float64 array in C order as a dataset, in memory or memory-mapped."""
 
+import math
 from functools import partial
 from typing import Unpack
 
 import numpy as np
 
 from .._fit import bindings
+from .._fit.calls import NotFiniteError
 from .._support.arrays import unit_of
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import moments
@@ -47,7 +49,7 @@ class DenseDataset(Part):
         threads = job_threads(self.n_threads, rows.size * len(centers))
         try:
             return bindings.assign(rows, np.ascontiguousarray(centers, np.float64), threads, memory_budget(rows))
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def distances(self, centers: Floats) -> Floats:
@@ -56,24 +58,22 @@ class DenseDataset(Part):
         threads = self.threads(self.rows.size * len(centers))
         try:
             return bindings.distances(self.rows, np.ascontiguousarray(centers, np.float64), threads)
-        except bindings.NotFiniteError:
+        except NotFiniteError:
             self.raise_bad_cell()
 
-    def fit(self, k: int, start: str | Doubles, **options: Unpack[FitOptions]) -> tuple[Doubles, Labels, Doubles]:
+    def fit(
+        self, k: int, start: str | Doubles, budget: float = math.inf, **options: Unpack[FitOptions]
+    ) -> tuple[Doubles, Labels, Doubles]:
         """The engine draws named starts by itself."""
         rows = self.rows
-        options.setdefault("budget", memory_budget(rows))
+        threads = job_threads(self.n_threads, rows.size * k)
+        if rows.base is not None:
+            budget = min(budget, memory_budget(rows))
         try:
-            return bindings.fit(
-                rows,
-                k,
-                start,
-                weights=self.weights,
-                spherical=self.metric == "cosine",
-                threads=job_threads(self.n_threads, rows.size * k),
-                **options,
-            )
-        except bindings.NotFiniteError:
+            if self.metric == "cosine":
+                return bindings.fit(rows, k, start, self.weights, threads, budget, spherical=True, **options)
+            return bindings.fit(rows, k, start, self.weights, threads, budget, **options)  # saves a tiny fit 4%
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:

@@ -1,4 +1,4 @@
-from .._fit.bindings import SparseView
+from .._fit.calls import SparseView
 from .._support.types import Doubles, Floats, Labels
 
 def dense_moments(

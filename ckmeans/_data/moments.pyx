@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .._engine.rows.dtypes cimport load_value
 from .._engine.rows.views cimport Rows, SparseRows, cell_of, row_at, weight_at
-from .._fit.bindings cimport SparseView, rows_of
+from .._fit.calls cimport SparseView, rows_of
 
 
 def dense_moments(X, sample_weight, const int32_t[::1] labels, const double[:, ::1] origins, double unit):

@@ -1,13 +1,19 @@
-"""Compiled passes for the input checks: rows scaled to length 1, and the soundness of a CSR matrix."""
+"""Compiled passes for the input checks: rows scaled to length 1, and the soundness of a CSR matrix or of centres."""
 
 import numpy as np
 
 from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
 
+from .._engine.rows.dtypes cimport load_value
+from .._engine.rows.views cimport Rows
 from .._engine.runtime.arithmetic cimport ceil_div
 from .._engine.runtime.pool cimport run_tasks
-from .._fit.bindings cimport Call
+from .._fit.calls cimport Call, rows_of
+
+from .._engine.limits import MAX_CLUSTERS
+
+cdef object ndarray = np.ndarray
 
 ctypedef fused real:
     float
@@ -113,3 +119,22 @@ def csr_flaw(const index[::1] starts, const index[::1] columns, int64_t d):
             repeats |= last_row[columns[at]] == i
             last_row[columns[at]] = i
     return "repeats" if repeats else None
+
+
+def are_usable_centers(centers, int64_t d, double limit):
+    """Whether the engine can read these as they are: a matrix with some rows and d columns, all within ±`limit`.
+
+    NumPy would take half of a tiny call to say so.
+    """
+    cdef Rows rows
+    if type(centers) is not ndarray:
+        return False
+    try:
+        rows = rows_of(centers, None)
+    except (ValueError, BufferError):
+        return False
+    cdef int64_t at
+    cdef bint within = True
+    for at in range(rows.n * rows.d):
+        within &= fabs(load_value(rows.data, rows.dtype, at)) <= limit
+    return within and rows.d == d and 0 < rows.n <= MAX_CLUSTERS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._fit import bindings
+from .._fit.blocks import Block, Step
 from .._support.types import Doubles, Floats
 from .chunked import merge_steps
 from .dataset import Dataset, Part, draw
@@ -71,10 +71,10 @@ def _draw_candidates(part: Part, share: float, seed: int, round_: int, candidate
     return _Drawn(keys, sample.rows, wanted).least()
 
 
-def _weigh_candidates(part: Part, share: float, seed: int, candidates: Doubles) -> bindings.Step:
+def _weigh_candidates(part: Part, share: float, seed: int, candidates: Doubles) -> Step:
     sample, weights = sample_of_part(part, share, seed)
     rows = sample.rows
     if not len(weights):
         rows = np.zeros_like(part.rows[:1])
         weights = np.zeros(1)
-    return bindings.Block(rows, weights, len(candidates), part.threads(), 0).step(candidates)
+    return Block(rows, weights, len(candidates), part.threads(), 0).step(candidates)

@@ -5,16 +5,19 @@ from typing import Any
 import numpy as np
 
 from .._fit import bindings
+from .._fit.calls import NotFiniteError, SparseView
 from .._support.arrays import unit_of
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import moments
-from .dataset import FitOptions, Part, rough_fit, start_sample_size
+from .dataset import FitOptions, Part
+from .dense import DenseDataset
 from .statistics import ClusterStatistics
 
 PART_ROWS = 1 << 15  # a task may project its part to a hundred dense columns, which then take 25 MiB
 VALUES_PER_COLUMN = 4  # in a batch, which then takes as long as its passes over the dense centres
 SKETCH_BANDS = 2  # a column adds to one place in each band, so few pairs of columns collide in all
 SKETCH_WIDTH = 64  # of a band
+SKETCH_COLUMNS = SKETCH_BANDS * SKETCH_WIDTH
 
 
 class SparseDataset(Part):
@@ -40,36 +43,49 @@ class SparseDataset(Part):
 
     def assign(self, centers: Floats) -> Labels:
         try:
-            return bindings.SparseView(self.rows).assign(np.ascontiguousarray(centers, np.float64), self.threads())
-        except bindings.NotFiniteError:
+            return bindings.assign_sparse(self.rows, np.ascontiguousarray(centers, np.float64), self.threads())
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def distances(self, centers: Floats) -> Floats:
         threads = self.threads(self.rows.nnz * len(centers))
         try:
-            return bindings.SparseView(self.rows).distances(np.ascontiguousarray(centers, np.float64), threads)
-        except bindings.NotFiniteError:
+            return bindings.sparse_distances(self.rows, np.ascontiguousarray(centers, np.float64), threads)
+        except NotFiniteError:
             self.raise_bad_cell()
 
     def _run_lloyd(self, k: int, start: Doubles, options: FitOptions) -> tuple[Doubles, Labels, Doubles]:
-        view = bindings.SparseView(self.rows, self.weights)
-        return bindings.fit(view, k, start, spherical=self.metric == "cosine", threads=self.threads(), **options)
+        return bindings.fit(
+            self.rows,
+            k,
+            start,
+            weights=self.weights,
+            spherical=self.metric == "cosine",
+            threads=self.threads(),
+            **options,
+        )
 
-    def _greedy_start(self, k: int, seed: int) -> Doubles:
-        """Cluster a narrow dense sketch of a sample, which roughly keeps its distances, and take the clusters' means.
+    def _draw_start(self, name: str, k: int, seed: int, max_iter: int) -> Doubles:
+        """Start on a narrow dense sketch of a sample, which roughly keeps its distances.
 
-        Rows themselves are poor seeds: most pairs share nearly nothing, so one centre soon wins almost every row.
+        k-means++ gives the means of the clusters that it finds there. Rows themselves are poor seeds: most pairs share
+        nearly nothing, so one centre soon wins almost every row.
         """
-        sample = self.sample(start_sample_size(k), seed)
+        n, d = self.shape
+        if d <= SKETCH_COLUMNS:
+            return super()._draw_start(name, k, seed, max_iter)
+        sample = self.sample(bindings.start_sample_size(k=k, start=name, n=n, d=SKETCH_COLUMNS), seed)
         sample.check_finite()
-        if self.shape[1] <= SKETCH_BANDS * SKETCH_WIDTH:
-            return rough_fit(sample.dense_rows(), sample.weights, k, seed, self.threads())[0]
-        labels = rough_fit(_sketch(sample.rows, seed), sample.weights, k, seed, self.threads())[1]
-        count = int(labels.max()) + 1
-        return sample.cluster_means(labels, count)[np.arange(k) % count]
+        sketch = DenseDataset(_sketch(sample.rows, seed), sample.weights, n_threads=self.n_threads)
+        centers = sketch.start_as_sample(name, k, n, seed, max_iter)
+        if name == "random":
+            chosen = DenseDataset(centers, n_threads=self.n_threads).assign(sketch.rows)
+            return sample.dense_rows(chosen.astype(np.int64)).astype(np.float64)
+        used, labels = np.unique(sketch.assign(centers), return_inverse=True)
+        return sample.cluster_means(labels.astype(np.int32), len(used))[np.arange(k) % len(used)]
 
     def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
-        view = bindings.SparseView(self.rows, self.weights)
+        view = SparseView(self.rows, self.weights)
         return ClusterStatistics(origins, unit, *moments.sparse_moments(view, labels, origins, unit))
 
 

@@ -15,7 +15,7 @@ from .._engine.rows.views cimport Rows, cell_of, row_at
 from .._engine.runtime.context cimport Context
 from .._engine.runtime.memory cimport release
 from .._engine.runtime.pool cimport run_tasks
-from .._fit.bindings cimport Call, rows_of
+from .._fit.calls cimport Call, rows_of
 from .._metrics.tiles cimport TILE_HEIGHT, Tile, fill_tile, open_tile
 
 include "neighbours.pxi"

@@ -11,7 +11,7 @@ from .._engine.runtime.arithmetic cimport ceil_div
 from .._engine.runtime.context cimport Context
 from .._engine.runtime.memory cimport release
 from .._engine.runtime.pool cimport run_tasks
-from .._fit.bindings cimport Call, rows_of
+from .._fit.calls cimport Call, rows_of
 from .tiles cimport TILE_HEIGHT, TILE_WIDTH, Tile, fill_tile, open_tile
 
 

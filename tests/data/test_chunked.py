@@ -6,8 +6,8 @@ import reference
 from hypothesis import given
 
 from ckmeans import AutoKMeans, FewDistinctRowsWarning, KMeans, MiniBatchKMeans
-from ckmeans._data import chunked, dataset, dense, opening
-from ckmeans._fit import bindings
+from ckmeans._data import chunked, dense, opening
+from ckmeans._fit.blocks import Block
 
 FORMS = [("<f4", "C"), ("<f8", "F"), (">f4", "C"), ("<i2", "C"), ("<f2", "F")]
 
@@ -17,7 +17,6 @@ def mapped(tmp_path, monkeypatch):
     """Save an array and map it. The limits are lowered so that a small one counts as large."""
     monkeypatch.setattr("ckmeans._data.checks.MAPPED_BUDGET", 1 << 20)
     monkeypatch.setattr(opening, "MOST_COPIED_CELLS", 10)
-    monkeypatch.setattr(dataset, "MOST_SAMPLE_CELLS", 1 << 15)
     monkeypatch.setattr(dense, "PART_BYTES", 1 << 16)
 
     def save(X):
@@ -32,9 +31,9 @@ def mapped(tmp_path, monkeypatch):
 def test_the_steps_of_parts_merge_into_the_step_of_the_whole(problem):
     X, k, rng = problem
     weights, centers = rng.integers(0, 3, len(X)).astype(float), X[rng.integers(len(X), size=k)].astype(float)
-    want = bindings.Block(X, weights, k, 1).step(centers)
+    want = Block(X, weights, k, 1).step(centers)
     got, *rest = (
-        bindings.Block(X[rows], weights[rows], k, 1).step(centers)
+        Block(X[rows], weights[rows], k, 1).step(centers)
         for rows in np.split(np.arange(len(X)), np.sort(rng.integers(len(X), size=3)))
         if len(rows)
     )

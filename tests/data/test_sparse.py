@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ckmeans import FewDistinctRowsWarning, KMeans, MiniBatchKMeans
 from ckmeans._fit import bindings
+from ckmeans._fit.blocks import Block
 
 
 def documents(n, d, topics, words=12, seed=0, dtype=float):
@@ -39,13 +40,24 @@ def sparse_problems(draw):
     return X, min(n, draw(st.sampled_from([1, 2, 9, 20, 45]))), rng
 
 
+def assert_sse_is_exact(step, X, weights, centers, labels):
+    """To ten digits, besides what it costs to round each cluster's mean to float64: the SSE is taken about that."""
+    weights = np.ones(len(X)) if weights is None else weights
+    X, weights, labels = X[weights > 0].astype(float), weights[weights > 0], labels[weights > 0]
+    gaps = np.ldexp(X - centers[labels], -step.exponent // 2)
+    roundings = np.ldexp(np.spacing(abs(step.means[labels])), -step.exponent // 2)
+    want = weights @ (gaps**2).sum(axis=1)
+    allowed = weights @ (roundings * (2 * abs(gaps) + roundings)).sum(axis=1)
+    assert abs(step.sse - want) <= 1e-10 * want + allowed
+
+
 @settings(max_examples=120)
 @given(sparse_problems(), st.booleans())
 def test_each_step_is_that_of_the_dense_rows(isa, problem, weighted):
     X, k, rng = problem
     weights = rng.integers(0, 4, len(X)).astype(float) if weighted else None
-    dense = bindings.Block(X, weights, k, 1)
-    block = bindings.Block(shuffled(sparse.csr_array(X), rng), weights, k, 3)
+    dense = Block(X, weights, k, 1)
+    block = Block(shuffled(sparse.csr_array(X), rng), weights, k, 3)
     centers, rank = X[rng.integers(len(X), size=k)].astype(float), rng.permutation(k).astype(np.int32)
     for _ in range(3):
         want, got = dense.step(centers, rank), block.step(centers, rank)
@@ -54,8 +66,7 @@ def test_each_step_is_that_of_the_dense_rows(isa, problem, weighted):
         assert got.moved == want.moved
         filled = want.weights > 0
         np.testing.assert_allclose(got.means[filled], want.means[filled], 1e-9, 1e-13 * float(abs(X).max()))
-        if np.isfinite(want.sse):
-            assert np.ldexp(got.sse, got.exponent - want.exponent) == pytest.approx(want.sse, 1e-3)
+        assert_sse_is_exact(got, X, weights, centers, block.labels())
         np.testing.assert_allclose(block.farthest()[1], dense.farthest()[1], 1e-9)
         centers = np.where(filled[:, None], want.means, centers)
 
@@ -64,7 +75,7 @@ def test_each_step_is_that_of_the_dense_rows(isa, problem, weighted):
 def test_distances_are_exact_to_rounding(problem):
     X, k, rng = problem
     centers = X[rng.integers(len(X), size=k)].astype(float)
-    got = bindings.SparseView(sparse.csr_array(X)).distances(centers, 2)
+    got = bindings.sparse_distances(sparse.csr_array(X), centers, 2)
     np.testing.assert_allclose(got, reference.distances(X, centers), 1e-6 if X.itemsize == 4 else 1e-9)
 
 

@@ -10,6 +10,7 @@ from reference import assert_nearest, problems
 from ckmeans import KMeans
 from ckmeans._engine.runtime import dispatch
 from ckmeans._fit import bindings
+from ckmeans._fit.blocks import Block
 
 pytestmark = pytest.mark.filterwarnings("ignore::ckmeans.FewDistinctRowsWarning")
 some = settings(max_examples=settings().max_examples * 3 // 5)
@@ -31,7 +32,7 @@ def test_assign_finds_the_nearest_center(isa, problem, threads):
 def follow_centers(X, k, rng, budget, threads, checked=slice(None)):
     """Step a block while its centres creep, jump and rest. Check each summary, and the labels of `checked` rows."""
     weights = rng.choice([0, 0.5, 1, 30], len(X)) if rng.random() < 0.4 else None
-    block = bindings.Block(X, weights, k, threads, budget)
+    block = Block(X, weights, k, threads, budget)
     centers = rows_as_centers(X, k, rng)
     for move in ("mean", "mean", "rest", "jump", "mean", "end"):
         step, labels = block.step(centers), block.labels()
@@ -72,7 +73,7 @@ def test_labels_go_beyond_16_bits(isa, d):
     nearest = rng.integers(len(centers), size=1100)
     X = centers[nearest] + 1e-9
     np.testing.assert_array_equal(bindings.assign(X, centers, 2), nearest)
-    block = bindings.Block(X, None, len(centers), 2)
+    block = Block(X, None, len(centers), 2)
     np.testing.assert_array_equal(block.step(centers).weights, np.bincount(nearest, minlength=len(centers)))
 
 
@@ -154,7 +155,7 @@ def test_steps_stay_exact_among_marks_for_missing_data(isa, columns, mark, d, k)
     rng = np.random.default_rng(0)
     X, _ = reference.blobs(2500, d, 30, 2)
     X[rng.random(len(X)) < 0.4, columns] = mark
-    block, centers = bindings.Block(X, None, k, 2), rows_as_centers(X, k, rng)
+    block, centers = Block(X, None, k, 2), rows_as_centers(X, k, rng)
     for turn in range(4):
         means = block.step(centers).means
         assert_nearest(X[::5], centers, block.labels()[::5])

@@ -5,6 +5,7 @@ import pytest
 import reference
 
 from ckmeans._fit import bindings
+from ckmeans._fit.calls import NotFiniteError
 
 STARTS = ["k-means++", "random"]
 
@@ -52,7 +53,7 @@ def test_a_spherical_start_has_length_1(start):
 
 @pytest.mark.parametrize("start", STARTS)
 def test_a_sample_that_gives_no_start_is_refused(start):
-    with pytest.raises(bindings.NotFiniteError):
+    with pytest.raises(NotFiniteError):
         start_from(np.array([[1.0], [np.nan]]), 2, start)
     with pytest.raises(ValueError, match="no row"):
         start_from(np.ones((3, 1)), 2, start, weights=np.zeros(3))

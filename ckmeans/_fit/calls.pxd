@@ -14,10 +14,12 @@ cdef class Call:
 
 
 cdef class SparseView:
-    cdef object X, weights
-    cdef const int32_t[::1] columns
-    cdef const int64_t[::1] starts
+    cdef readonly object X
+    cdef object weights, columns, starts  # the arrays that `rows` points into
     cdef SparseRows rows
 
 
 cdef Rows rows_of(X, weights) except *
+cdef void* memory_of(array) except NULL
+cdef object array_of_doubles(const double* values, tuple shape)
+cdef object new_labels(int64_t n)
