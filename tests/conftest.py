@@ -26,6 +26,13 @@ def pytest_addoption(parser):
     parser.addoption("--require-browser", action="store_true", help="fail the report's tests if there is no browser")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "heap" in item.fixturenames:
+            item.add_marker(pytest.mark.memory)
+
+
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parents[1] / "examples"

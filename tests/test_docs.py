@@ -25,6 +25,7 @@ def test_a_pages_examples_run_in_order(name, tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.checkout
 @pytest.mark.parametrize("name", PAGES)
 def test_a_pages_links_lead_to_files_and_headings(name):
     page = PAGES[name]

@@ -113,6 +113,7 @@ def test_a_variable_forces_the_instruction_set():
 
 
 @linux
+@pytest.mark.memory
 @pytest.mark.parametrize("size", [1 << 26, pytest.param(1 << 30, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("d", "k", "dtype"), [(2, 200, "f4"), (8, 100, "f8"), (16, 300, "f4"), (128, 1024, "f4")])
 def test_a_fit_takes_at_most_one_copy_and_a_few_dozen_bytes_a_row(size, d, k, dtype):
