@@ -1,3 +1,3 @@
 """The kernel for x86-64 with AVX-512 and VNNI. setup.py gives it its flags."""
 
-include "kernel.pxi"
+include "kernel_table.pxi"

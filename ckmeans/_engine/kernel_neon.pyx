@@ -1,3 +1,3 @@
 """The kernel for 64-bit Arm. setup.py gives it its flags."""
 
-include "kernel.pxi"
+include "kernel_table.pxi"

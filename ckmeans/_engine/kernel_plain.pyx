@@ -1,3 +1,3 @@
 """The kernel for any CPU: SSE2 on x86-64, and plain C elsewhere. setup.py gives it its flags."""
 
-include "kernel.pxi"
+include "kernel_table.pxi"

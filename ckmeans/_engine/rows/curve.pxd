@@ -1,10 +1,9 @@
 # Ordering rows along a space-filling curve.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
-from .views cimport Rows
-from ..runtime.context cimport Context
 from ..runtime.memory cimport Arena
+from .views cimport Rows
 
 
-cdef int64_t* curve_order(Context* context, Arena* arena, const Rows* rows, void* spare) noexcept nogil
+cdef int64_t* curve_order(Arena* arena, const Rows* rows, uint64_t* spare) noexcept nogil

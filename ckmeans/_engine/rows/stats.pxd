@@ -15,3 +15,9 @@ cdef struct ClusterStats:
     int exponent  # `scatter` and `sse` are to be multiplied by 2 ** exponent
     int64_t moved  # rows whose label changed
     bint tied  # some label may depend on `rank`
+
+
+cdef inline ClusterStats no_stats() noexcept nogil:
+    return ClusterStats(
+        weights=NULL, origins=NULL, sums=NULL, sum_scale=1, scatter=NULL, sse=0, exponent=0, moved=0, tied=False
+    )

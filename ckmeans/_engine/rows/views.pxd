@@ -1,6 +1,7 @@
 # Dense and sparse rows where they lie, in the caller's memory. They are never written.
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcmp
 
 from .dtypes cimport DType, itemsize, load_value
 
@@ -57,3 +58,15 @@ cdef inline void copy_row(const Rows* rows, int64_t i, double* out) noexcept nog
     cdef int64_t j
     for j in range(rows.d):
         out[j] = cell_of(rows, row, j)
+
+
+cdef inline bint same_rows(const Rows* rows, int64_t a, int64_t b) noexcept nogil:
+    return memcmp(row_at(rows, a), row_at(rows, b), row_bytes(rows)) == 0
+
+
+cdef inline double sparse_value(const SparseRows* rows, int64_t at) noexcept nogil:
+    return load_value(rows.values, rows.dtype, at)
+
+
+cdef inline double sparse_weight(const SparseRows* rows, int64_t i) noexcept nogil:
+    return rows.sample_weight[i] if rows.sample_weight != NULL else 1

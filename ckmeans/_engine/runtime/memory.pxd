@@ -4,7 +4,7 @@
 # overflow, the result is NULL and the arena's context fails: allocate all that is needed, then test `failed` once.
 
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .context cimport Context
 
@@ -49,3 +49,7 @@ cdef inline char* new_flags(Arena* arena, int64_t count) noexcept nogil:
 
 cdef inline void copy_doubles(double* out, const double* values, int64_t count) noexcept nogil:
     memcpy(out, values, count * sizeof(double))
+
+
+cdef inline void zero_doubles(double* out, int64_t count) noexcept nogil:
+    memset(out, 0, count * sizeof(double))

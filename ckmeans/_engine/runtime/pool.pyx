@@ -7,6 +7,7 @@ A fork forgets them. A small job, or one that finds the pool busy, runs on the c
 from libc.stdint cimport int64_t
 
 from .context cimport OK, STOPPED, fail, failed
+from .memory cimport CACHE_LINE
 from .system cimport (
     os_add, os_after_fork, os_bell, os_bell_init, os_lock, os_pause, os_read, os_ring, os_seconds, os_spawn, os_swap,
     os_unlock, os_wait, os_yield,
@@ -14,11 +15,13 @@ from .system cimport (
 
 cdef double NANOSECONDS_PER_THREAD = 7e3  # less work than this for each thread costs more to hand over than it saves
 cdef double SPIN_SECONDS = 200e-6  # spans the serial part of an iteration; waking a sleeper takes about 50 µs
+cdef double MIN_POLLED_NANOSECONDS = 1e3  # in a shorter job, reading the clock would show
 cdef double POLL_SECONDS = 0.05  # polling takes the GIL, and Ctrl-C should act within half a second
 
 
 cdef enum:
     MAX_THREADS = 256
+    PAUSES_BEFORE_YIELD = 2000  # tens of microseconds: a worker that takes longer may have lost its core
 
 
 cdef struct Worker:
@@ -26,7 +29,7 @@ cdef struct Worker:
     int64_t asleep
     int64_t claimed  # the next task in this worker's share
     os_bell bell
-    char keep_off_the_next_cache_line[64]
+    char keep_off_the_next_cache_line[CACHE_LINE]
 
 
 cdef struct Pool:
@@ -47,7 +50,9 @@ cdef int64_t default_threads = 1
 
 
 cdef void forget_workers() noexcept nogil:
-    pool.busy = pool.open = pool.inside = 0
+    pool.busy = False
+    pool.open = False
+    pool.inside = 0
     pool.started = 1
 
 
@@ -61,13 +66,10 @@ def set_default_threads(int threads):
 
 
 cdef Context new_context(int threads) noexcept nogil:
-    cdef Context context
-    context.threads = min(threads if threads > 0 else <int>os_read(&default_threads), <int>MAX_THREADS)
-    context.status = OK
-    context.interrupted = NULL
-    context.owner = NULL
-    context.polled_at = 0
-    return context
+    """For a call on so many threads, or with 0 on the default number."""
+    if threads <= 0:
+        threads = <int>os_read(&default_threads)
+    return Context(threads=min(threads, <int>MAX_THREADS), status=OK, interrupted=NULL, owner=NULL, polled_at=0)
 
 
 cdef void poll(Context* context) noexcept nogil:
@@ -117,8 +119,8 @@ cdef void await_call(Worker* me, int64_t answered) noexcept nogil:
     os_unlock(&me.bell)
 
 
-cdef void serve(void* seat) noexcept nogil:
-    cdef Worker* me = <Worker*>seat
+cdef void serve(void* argument) noexcept nogil:
+    cdef Worker* me = <Worker*>argument
     cdef int number = <int>(me - &workers[0])
     cdef int64_t answered = 0
     while True:
@@ -135,7 +137,8 @@ cdef int start_workers(int threads) noexcept nogil:
     cdef Worker* worker
     while pool.started < threads:
         worker = &workers[pool.started]
-        worker.calls = worker.asleep = 0
+        worker.calls = 0
+        worker.asleep = False
         os_bell_init(&worker.bell)
         if not os_spawn(serve, worker):
             break
@@ -143,38 +146,49 @@ cdef int start_workers(int threads) noexcept nogil:
     return min(threads, pool.started)
 
 
-cdef void run_tasks(Context* context, Task task, void* job, int64_t tasks, double nanoseconds) noexcept nogil:
-    """Call `task` for each number below `tasks`. `nanoseconds` is a rough guess at their total time."""
-    cdef int threads = <int>min(<double>context.threads, <double>tasks, nanoseconds / NANOSECONDS_PER_THREAD)
-    cdef int64_t i
-    if threads < 2 or os_swap(&pool.busy, 1):
-        for i in range(tasks):
-            if failed(context):
-                return
-            task(job, i, 0)
-            if nanoseconds > 1e3:
-                poll(context)
-        return
+cdef void summon(Worker* worker) noexcept nogil:
+    os_add(&worker.calls, 1)
+    if os_read(&worker.asleep):
+        os_lock(&worker.bell)
+        os_ring(&worker.bell)
+        os_unlock(&worker.bell)
 
-    pool.threads = start_workers(threads)
-    pool.context, pool.task, pool.job, pool.tasks = context, task, job, tasks
-    for i in range(pool.threads):
-        workers[i].claimed = i * tasks // pool.threads
-    os_swap(&pool.open, 1)
-    for i in range(1, pool.threads):
-        os_add(&workers[i].calls, 1)
-        if os_read(&workers[i].asleep):
-            os_lock(&workers[i].bell)
-            os_ring(&workers[i].bell)
-            os_unlock(&workers[i].bell)
-    claim_tasks(0)
-    os_swap(&pool.open, 0)
-    i = 0
+
+cdef void await_workers(Context* context) noexcept nogil:
+    cdef int pauses = 0
     while os_read(&pool.inside):
-        i += 1
-        if i < 2000:
+        if pauses < PAUSES_BEFORE_YIELD:
+            pauses += 1
             os_pause()
         else:
             os_yield()
             should_stop(context, 0)
-    os_swap(&pool.busy, 0)
+
+
+cdef void run_tasks(Context* context, Task task, void* job, int64_t tasks, double nanoseconds) noexcept nogil:
+    """Call `task` for each number below `tasks`. `nanoseconds` is a rough guess at their total time."""
+    cdef int threads = <int>min(<double>context.threads, <double>tasks, nanoseconds / NANOSECONDS_PER_THREAD)
+    cdef int64_t i
+    if threads < 2 or os_swap(&pool.busy, True):
+        for i in range(tasks):
+            if failed(context):
+                return
+            task(job, i, 0)
+            if nanoseconds > MIN_POLLED_NANOSECONDS:
+                poll(context)
+        return
+
+    pool.threads = start_workers(threads)
+    pool.context = context
+    pool.task = task
+    pool.job = job
+    pool.tasks = tasks
+    for i in range(pool.threads):
+        workers[i].claimed = i * tasks // pool.threads
+    os_swap(&pool.open, True)
+    for i in range(1, pool.threads):
+        summon(&workers[i])
+    claim_tasks(0)
+    os_swap(&pool.open, False)
+    await_workers(context)
+    os_swap(&pool.busy, False)

@@ -12,13 +12,15 @@ cdef inline uint64_t scrambled(uint64_t z) noexcept nogil:
 cdef inline double uniform(uint64_t* state) noexcept nogil:
     """A number in [0, 1)."""
     state[0] += 0x9E3779B97F4A7C15ULL
-    return <double>(scrambled(state[0]) >> 11) / 9007199254740992.0
+    return <double>(scrambled(state[0]) >> 11) / <double>(1ULL << 53)  # its 53 leading bits
 
 
 cdef inline int64_t draw(const double* running_total, int64_t n, uint64_t* state) noexcept nogil:
     """An index below n, as likely as its share of the total, which must be positive."""
     cdef double target = uniform(state) * running_total[n - 1]
-    cdef int64_t low = 0, high = n - 1, middle
+    cdef int64_t low = 0
+    cdef int64_t high = n - 1
+    cdef int64_t middle
     while low < high:
         middle = (low + high) // 2
         if running_total[middle] > target:

@@ -1,13 +1,14 @@
 # Sorting clusters by a number.
 
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport qsort
 
 
 cdef struct SortItem:
     double key
-    const double* point  # settles equal keys, by its first coordinate that differs
-    int64_t d  # 0 to settle them by `cluster` alone
+    const double* point  # breaks a tie of keys, by its first coordinate that differs
+    int64_t d  # 0 to break it by `cluster` alone
     int32_t cluster
 
 
@@ -24,7 +25,7 @@ cdef inline int compare_items(const void* left, const void* right) noexcept nogi
 
 
 cdef inline SortItem sort_item(double key, int64_t cluster) noexcept nogil:
-    return SortItem(key if key == key else 0, NULL, 0, <int32_t>cluster)
+    return SortItem(key=0 if isnan(key) else key, point=NULL, d=0, cluster=<int32_t>cluster)
 
 
 cdef inline void sort_items(SortItem* items, int64_t count) noexcept nogil:

@@ -1,0 +1,28 @@
+# The table of entry points that each kernel module exports.
+#
+# The engine's parts are .pxd files of inline functions, so each kernel module compiles all that these entry points
+# reach for its own instruction set. Every call among them is inlined, unless it goes through a function pointer.
+
+from cpython.pycapsule cimport PyCapsule_New
+
+from .block cimport assign_once, prepare_block, step_with_labels
+from .rows.distances cimport all_distances
+from .rows.exact cimport squared_between
+from .rows.merges cimport cheapest_merges
+from .seam cimport Kernel
+from .seeding cimport seed_greedily
+from .sparse_block cimport assign_sparse, prepare_sparse, sparse_distances
+
+cdef Kernel entry_points = Kernel(
+    prepare=prepare_block,
+    step_with_labels=step_with_labels,
+    assign=assign_once,
+    distances=all_distances,
+    seed=seed_greedily,
+    prepare_sparse=prepare_sparse,
+    assign_sparse=assign_sparse,
+    sparse_distances=sparse_distances,
+    squared_distance=squared_between,
+    cheapest_merges=cheapest_merges,
+)
+table = PyCapsule_New(&entry_points, "ckmeans.kernel", NULL)

@@ -1,0 +1,77 @@
+# Which filter a dense block gets. The constants are where the paths' times cross, on uniform and on clustered rows.
+# `once` says that the block is for one assignment, so that nothing which is kept can pay later.
+
+from libc.stdint cimport UINT32_MAX, int64_t, uint64_t
+
+from .filters.boxes cimport MAX_BOX_COLUMNS
+from .rows.gather cimport MAX_GATHERED_COLUMNS, gathered_bytes_per_row
+from .rows.views cimport Rows
+
+
+cdef enum Path:
+    DIRECT  # exact distances to every centre
+    LEAVES  # float32 distances to every centre, rows across the lanes
+    BOXES  # the same in curve order, less the centres that bounding boxes rule out
+    YINYANG  # quantised dot products, less the groups of centres that bounds rule out
+
+
+cdef enum:
+    MIN_FILTERED_ROWS = 6  # fewer do not repay encoding the centres
+    MAX_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
+    ENCODING_COST = 8  # of a row, in exact distances
+    DISTANCE_OVERHEAD = 100  # of an exact distance, in columns
+
+    CURVE_ROWS = 256  # doubled for each column, since it takes that many more rows to make a box small
+    MIN_CURVE_CLUSTERS = 32
+    MIN_CURVE_CLUSTERS_ONCE = 512
+
+    ALWAYS_LEAF_COLUMNS = 4
+    UNCACHED_LEAF_COLUMNS = 8  # wider rows must stay in the cache from step to step
+    CACHED_CELLS = 1 << 19  # as float32, in two cores' second-level caches
+    MAX_LEAF_WORK = 400  # vector operations for a row: d + 2 for each centre
+    MAX_LEAF_WORK_ONCE = 1500
+
+
+cdef inline bint direct_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether exact distances to every centre are quicker than encoding the rows and the centres."""
+    if n < MIN_FILTERED_ROWS or d > MAX_FILTERED_COLUMNS:
+        return True
+    return once and d > MAX_BOX_COLUMNS and k * (d + DISTANCE_OVERHEAD) <= ENCODING_COST * d
+
+
+cdef inline bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether boxes drop enough centres to repay the sort."""
+    if d > MAX_GATHERED_COLUMNS or n < <int64_t>CURVE_ROWS << d or n > <int64_t>UINT32_MAX:
+        return False
+    return k >= (MIN_CURVE_CLUSTERS_ONCE if once else MIN_CURVE_CLUSTERS)
+
+
+cdef inline bint leaves_pay(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether it is quicker to measure every distance than to encode rows and keep bounds."""
+    if d > MAX_BOX_COLUMNS or (d > UNCACHED_LEAF_COLUMNS and n * d > CACHED_CELLS and not once):
+        return False
+    return d <= ALWAYS_LEAF_COLUMNS or k * (d + 2) <= (MAX_LEAF_WORK_ONCE if once else MAX_LEAF_WORK)
+
+
+cdef inline double panel_bytes_per_row(const Rows* rows) noexcept nogil:
+    return rows.d * <double>sizeof(float)
+
+
+cdef inline Path choose_path(const Rows* rows, int64_t k, double budget, bint once) noexcept nogil:
+    cdef double sorting_bytes_per_row = 2 * sizeof(uint64_t)
+    if direct_pays(rows.n, rows.d, k, once):
+        return DIRECT
+    if curve_pays(rows.n, rows.d, k, once) and budget >= rows.n * (sorting_bytes_per_row + panel_bytes_per_row(rows)):
+        return BOXES
+    if leaves_pay(rows.n, rows.d, k, once):
+        return LEAVES
+    return YINYANG
+
+
+cdef inline bint can_keep_panels(const Rows* rows, double budget) noexcept nogil:
+    return budget >= rows.n * panel_bytes_per_row(rows)
+
+
+cdef inline bint can_gather(const Rows* rows, double budget) noexcept nogil:
+    """Whether there is room for a copy in curve order, beside the index and the panels."""
+    return budget >= rows.n * (sizeof(int64_t) + panel_bytes_per_row(rows) + gathered_bytes_per_row(rows))
