@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from ._auto import AutoKMeans
 from ._kmeans import KMeans
-from ._report.results import Sample, SseCurve, TableFit, TablePrediction
+from ._report.results import MOST_COMPARED, Sample, SseCurve, TableFit, TablePrediction
 from ._report.trace import Trace
 from ._table.options import ColumnOptions
-from ._table.read import Table
 from ._table.scaling import Scaling, choose_scaling
 from ._table.select import check_rows, select_for_fit, select_for_model
+from ._table.table import Table
 from ._table.text import count
 from ._table_model import TableModel
 
@@ -67,9 +67,11 @@ def predict_table(
     return TablePrediction(table, selection, model.n_clusters_, labels, distances, far)
 
 
-def sse_curve(fit: TableFit, sample: Sample) -> SseCurve:
+def sse_curve(fit: TableFit, sample: Sample) -> SseCurve | None:
     """The SSE of plain k-means for k from 1 to twice the fit's, measured on the sample and scaled to all rows."""
     k = fit.n_clusters
+    if k > MOST_COMPARED:
+        return None
     ks = np.union1d(np.linspace(1, max(CURVE_POINTS, 2 * k), CURVE_POINTS).astype(int), [k])
     ks = ks[ks <= len(sample.scaled)]
     with warnings.catch_warnings(action="ignore"):  # about fewer distinct rows than k, where SSE is simply 0

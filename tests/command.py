@@ -83,3 +83,18 @@ def shops():
             "balance": (np.array([-50, 10, 90])[group] + rng.normal(0, 2, 36)).round(1),
         }
     )
+
+
+@pytest.fixture
+def same(shops, answer, save):
+    """Run the command, and hold it to the answer for the shops as a plain CSV."""
+    clean = answer(save(shops.to_csv(index=False), name="clean.csv"), "-k", 3)
+    assert (clean["columns"], clean["sizes"]) == (["revenue", "visits", "balance"], [16, 12, 8])
+
+    def same(*args):
+        found = answer(*args, "-k", 3)
+        assert found["sizes"] == clean["sizes"]
+        np.testing.assert_allclose(found["centers"], clean["centers"], rtol=1e-12)
+        return found
+
+    return same

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._find_k.firmness import firmness_word
 from .._table.profiles import profiles
-from .._table.read import Table
 from .._table.select import Selection
+from .._table.table import Table
 from . import words
 from .results import TableFit, TablePrediction
 from .words import Answer

@@ -24,7 +24,7 @@ from .._support.version import __version__
 from .._table.text import count, figure
 from . import words
 from .plot import COLORS, plot, plot_pieces
-from .results import Sample, SseCurve, TableFit
+from .results import MOST_COMPARED, Sample, SseCurve, TableFit
 
 LARGE = (7.5, 4.6)  # inches: a picture across the page, and one of a pair
 SMALL = (4.2, 2.8)
@@ -34,12 +34,13 @@ MOST_GAPS = 30
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "ckmeans", "text.usetex": False, "font.size": 9}
 
 
-def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curve: SseCurve) -> str:
+def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curve: SseCurve | None) -> str:
     """The page, as HTML."""
     search = fit.search
     with _style():
         pictures = {"scatter": _svg(lambda ax: _scatter(ax, fit, sample, sample.labels))}
-        pictures["sse"] = _svg(lambda ax: _sse_by_k(ax, curve, fit.n_clusters), SMALL)
+        if curve:
+            pictures["sse"] = _svg(lambda ax: _sse_by_k(ax, curve, fit.n_clusters), SMALL)
         if search:
             pictures["pieces"] = _svg(lambda ax: plot_pieces(search, sample.scaled, ax=ax, columns=_scaled_names(fit)))
         if fit.estimator is not search:
@@ -55,6 +56,7 @@ def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curv
         colors=COLORS,
         gaps=_links(search) if search else _gaps(sample.scaled, sample.labels),
         sampled=count(len(sample.labels), "row") if len(sample.labels) < answer["rows_used"] else None,
+        most_compared=MOST_COMPARED,
         version=__version__,
     )
 
@@ -62,7 +64,8 @@ def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curv
 def save_scatter(path: Path, fit: TableFit, sample: Sample, labelled: bool) -> None:
     """Save the page's scatter plot as a picture of its own, with or without the clusters."""
     with _style():
-        _picture(lambda ax: _scatter(ax, fit, sample, sample.labels if labelled else None)).savefig(path, dpi=130)
+        picture = _picture(lambda ax: _scatter(ax, fit, sample, sample.labels if labelled else None))
+        picture.savefig(path, dpi=130, metadata={"Software": "ckmeans"})  # so the command knows that it may replace it
 
 
 @contextmanager
@@ -145,7 +148,7 @@ def _links(search: AutoKMeans) -> list[list[str]]:
 def _gaps(X: NDArray[Any], labels: NDArray[Any]) -> list[list[str]]:
     """The gap from each cluster to its nearest neighbour, narrowest first."""
     rows = [["clusters", "gap", "spacing"]]
-    if labels.max() > 0:
+    if 0 < labels.max() < MOST_COMPARED:
         found = gaps(X, labels)
         nearest = np.where(np.eye(len(found.cd), dtype=bool), np.inf, found.cd).argmin(axis=1)
         pairs = {(min(a, b), max(a, b)) for a, b in enumerate(nearest.tolist())}

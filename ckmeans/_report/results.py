@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
 from .._support.types import Doubles, Labels
-from .._table.read import Table
 from .._table.scaling import Scaling
 from .._table.select import Selection
+from .._table.table import Table
 from .trace import Trace
 
 SAMPLE_ROWS = 20_000  # the pictures and the SSE curve need no more to look the same
 SAMPLE_CELLS = 2_000_000  # wide rows are sampled more thinly, to bound the time
 FEWEST_SAMPLE_ROWS = 500
+# The SSE curve takes ten more fits, and the gaps every pair of clusters. Beyond this k they would cost far more than
+# the answer, and the sample would have under 20 rows for each cluster.
+MOST_COMPARED = 1000
 
 
 class Sample(NamedTuple):

@@ -24,9 +24,10 @@ _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT S
 _GROUPING = {".": f"[,{_SPACES}]", ",": f"[.{_SPACES}]"}  # the thousands marks that go with each decimal mark
 _THOUSANDS = r"[1-9]\d?\d?(?:{}\d\d\d)+"
 _LAKHS = r"[1-9]\d?(?:,\d\d)+,\d\d\d"  # as in India: 12,34,567
+_EXPONENT = r"(?:[eE][-+]?\d+)?"  # never after thousands marks, so 1.957E+03 proves a decimal point
 _DIGITS = {  # for each decimal mark; both Python and pyarrow run these patterns
-    ".": rf"(?:(?:{_THOUSANDS.format(_GROUPING['.'])}|{_LAKHS}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?",
-    ",": rf"(?:(?:{_THOUSANDS.format(_GROUPING[','])}|\d+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?",
+    ".": rf"(?:(?:{_THOUSANDS.format(_GROUPING['.'])}|{_LAKHS})(?:\.\d*)?|(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT})",
+    ",": rf"(?:{_THOUSANDS.format(_GROUPING[','])}(?:,\d+)?|(?:\d+(?:,\d+)?|,\d+){_EXPONENT})",
 }
 # The range from A1 to 4FF also takes in what a currency sign turns into under a wrongly guessed code page.
 _CURRENCY = r"(?:[A-Z]{0,2}[$\u00a1-\u04ff\u20a0-\u20c0]|(?:USD|EUR|GBP|CHF|CNY|JPY|INR|CAD|AUD) )"

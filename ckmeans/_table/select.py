@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from .blocks import blocks, map_blocks
 from .names import find_columns, match_columns
-from .numbers import LARGEST, Numbers, decimal_mark, finite, looks_numeric, read_numbers, signed_degrees
+from .numbers import LARGEST, Cells, Numbers, decimal_mark, finite, looks_numeric, read_numbers, signed_degrees
 from .options import DECIMALS, ColumnOptions
-from .read import Table
 from .suspects import known_by_place, total_rows, why_not
+from .table import Table
 from .text import printable, some
 
 
@@ -154,7 +154,8 @@ def _read_columns(
             (mark,) = proved
         elif doubtful:
             mark = habit or "."
-            if mark not in doubtful and (habit != "." or proved):
+            against_habit = mark not in doubtful and (habit != "." or proved)
+            if against_habit or (mark in doubtful and table.separator in (";", "\t") and _has_hundreds(texts[i])):
                 row = table.rows[pc.index(texts[i], doubtful).as_py()]
                 doubts[i] = (
                     f"{doubtful!r} in row {row} of column {table.names[i]!r} is ambiguous: its mark could stand for"
@@ -168,3 +169,8 @@ def _read_columns(
         taken.add(mark)
     table.read_as["decimal"] = " and ".join(name for name, mark in DECIMALS.items() if mark in taken) or None
     return numbers, doubts
+
+
+def _has_hundreds(cells: Cells) -> bool:
+    """Whether whole numbers such as 635 stand among cells such as 1,006, as they do if that mark is for thousands."""
+    return bool(pc.any(pc.match_substring_regex(cells, r"^\D*[1-9]\d\d\D*$")).as_py())

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .numbers import Cells, Numbers, sample, tidy
-from .read import Table
+from .table import Table
 from .write import PREDICTED
 
 EARLIER_RESULT = "an earlier result"
@@ -23,7 +23,7 @@ _ID_NAME = re.compile(
     r"|(编号|序号|编码|代码|学号|工号|邮编|電話|电话|編號|番号|nummer)$"
 )
 _RECORD = re.compile(r"account|acct|invoice|order|customer|client|employee|member|ticket|store|reference|ref")
-_DAY = r"\b(date|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
+_DAY = r"\b(date|dt|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
 _MOMENT = _DAY + r"|\b(time|ts|epoch)\b"
 _NUMERIC_DATES = (  # a name, and the range of values that bears it out
     (r"^(year|yr|jahr)\b|(?<!per )\b(year|yr)$|^fy$|年份", 1800, 2200),

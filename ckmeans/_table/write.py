@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .numbers import Cells, as_text, is_missing, is_number, plain_numbers
-from .read import Table
+from .table import Table
 
 PREDICTED = "cluster", "distance", "far"  # the columns that `ckmeans predict` adds
 BLOCK_CELLS = 1 << 20
@@ -30,7 +30,7 @@ def write_labelled(file: BinaryIO, table: Table, usable: NDArray[np.bool_], adde
         header = table.names
     taken = {name.casefold() for name in table.names}
     header = header + [next(n for i in count(1) if (n := f"{a}_{i}" if i > 1 else a) not in taken) for a in added]
-    encode = codecs.getincrementalencoder(table.encoding)().encode
+    encode = codecs.getincrementalencoder(table.encoding or _encoding_for(table))().encode
 
     names, defused = _safe(pa.array(header), separator)
     file.write(encode(separator.join(names.to_pylist()) + table.newline))
@@ -52,6 +52,12 @@ def write_labelled(file: BinaryIO, table: Table, usable: NDArray[np.bool_], adde
         file.write(encode(table.newline.join(lines) + table.newline))
     if defused:
         warnings.warn(f"put a ' before {defused:,} cell(s) that a spreadsheet would run as a formula", stacklevel=1)
+
+
+def _encoding_for(table: Table) -> str:
+    """UTF-8, with a byte-order mark where Excel needs one: without it, Excel takes a CSV to be in a local code page."""
+    texts = [cells for cells in [pa.array(table.header), *table.cells] if pa.types.is_string(cells.type)]
+    return "utf-8" if all(pc.all(pc.string_is_ascii(cells)).as_py() for cells in texts) else "utf-8-sig"
 
 
 def _decimal_comma(table: Table, separator: str) -> bool:

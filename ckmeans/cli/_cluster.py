@@ -11,7 +11,6 @@ from .._report.answer import describe
 from .._report.results import TableFit
 from .._report.trace import MOST_MEMBERS
 from .._support.extras import require
-from .._support.files import staging
 from .._table.options import ColumnOptions
 from .._table.read import read_table
 from .._table.text import printable, some
@@ -19,7 +18,7 @@ from .._table.write import write_labelled
 from .._table_fit import FitOptions, fit_table, sse_curve
 from .._table_model import TableModel
 from ._options import read_options
-from ._outputs import AFTER, BEFORE, LABELLED, MODEL, REPORT, check_outputs
+from ._outputs import AFTER, BEFORE, LABELLED, MODEL, REPORT, check_outputs, writing
 from ._terminal import print_json, print_table, progress
 
 
@@ -37,7 +36,7 @@ def run(options: Namespace) -> None:
         if options.output:
             step("Writing")
             title = "standard input" if options.file == "-" else printable(Path(options.file).name)
-            with staging(options.output, create=True) as folder:
+            with writing(options.output, outdated=[BEFORE, AFTER]) as folder:
                 _write(folder, title, fit, answer)
             answer["files"] = [str(options.output / name) for name in names]
     if options.json:

@@ -7,8 +7,7 @@ from argparse import Namespace
 
 from .._image.files import read_picture, write_picture
 from .._image.palette import quantize
-from .._support.files import staging
-from ._outputs import check_outputs
+from ._outputs import check_outputs, writing
 from ._terminal import console, print_json, progress
 
 
@@ -20,12 +19,12 @@ def run(options: Namespace) -> None:
         raise ValueError(f"{target} must end in .png, which keeps colours and transparency exactly")
     check_outputs(target.parent, [target.name], [options.file])
     with progress() as step:
-        pixels, profile = read_picture(options.file)
+        picture = read_picture(options.file)
         step("Clustering")
-        palette, indices, shares = quantize(pixels, options.k, options.seed)
+        palette, indices, shares = quantize(picture.pixels, options.k, options.seed)
         step("Writing")
-        with staging(target.parent, create=True) as folder:
-            write_picture(folder / target.name, palette, indices, pixels[..., 3], profile)
+        with writing(target.parent) as folder:
+            write_picture(folder / target.name, palette, indices, picture)
 
     colors = ["#" + color.tobytes().hex() for color in palette]
     if options.json:

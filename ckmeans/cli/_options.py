@@ -14,7 +14,7 @@ from .._data.starts import NAMED_STARTS
 from .._support.version import __version__
 from .._table.options import DECIMALS, SEPARATORS, ReadOptions
 
-_TABLE = "text, CSV, TSV, .xlsx, Parquet or .npy; - is standard input"
+_TABLE = "text, CSV, TSV, a workbook, JSON, Parquet or .npy; - is standard input"
 _EPILOG = """other commands, each with its own --help:
   ckmeans predict MODEL FILE   give new rows to the clusters of a saved model
   ckmeans image FILE -k N      reduce a picture to N colours"""

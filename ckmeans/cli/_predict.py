@@ -11,13 +11,12 @@ import numpy as np
 from .._report import words
 from .._report.answer import account, describe_prediction
 from .._report.results import TablePrediction
-from .._support.files import staging
 from .._table.read import read_table
 from .._table.write import PREDICTED, write_labelled
 from .._table_fit import predict_table
 from .._table_model import TableModel, load
 from ._options import read_options
-from ._outputs import LABELLED, MODEL, REPORT, check_outputs
+from ._outputs import LABELLED, check_outputs, writing
 from ._terminal import print_json, progress
 
 
@@ -27,13 +26,11 @@ def run(options: Namespace) -> None:
         model = TableModel.from_estimator(model)
     if options.output:
         check_outputs(options.output, [LABELLED], [options.file, options.model])
-        if all((options.output / name).exists() for name in (LABELLED, MODEL, REPORT)):
-            raise ValueError(f"{options.output / LABELLED} holds the rows of a fit; choose another place with -o")
     with progress() as step:
         table = read_table(options.file, read_options(options))
         prediction = predict_table(model, table, options.decimal, step)
         if options.output:
-            with staging(options.output, create=True) as folder, (folder / LABELLED).open("wb") as file:
+            with writing(options.output) as folder, (folder / LABELLED).open("wb") as file:
                 _write(file, prediction)
 
     if options.json:

@@ -1,5 +1,7 @@
 """The answer on real files, and the command's manners."""
 
+import contextlib
+import errno
 import os
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 
 import ckmeans
+from ckmeans.cli import main
 
 BODY = ["Culmen Length (mm)", "Culmen Depth (mm)", "Flipper Length (mm)", "Body Mass (g)"]
 COMMAND = [sys.executable, "-m", "ckmeans"]
@@ -139,6 +142,17 @@ def test_a_closed_pipe_ends_it_quietly(examples):
     with subprocess.Popen([*COMMAND, examples / "points.txt"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.close()
         assert (child.stderr.read(), child.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize(("platform", "code"), [("win32", 141), ("linux", 1)])
+def test_windows_calls_a_closed_pipe_an_invalid_argument(platform, code, examples, monkeypatch, tmp_path):
+    def fail(answer):
+        monkeypatch.setattr(sys, "platform", platform)
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("ckmeans.cli._cluster._print", fail)
+    with (tmp_path / "pipe").open("w") as stdout, contextlib.redirect_stdout(stdout):
+        assert main([str(examples / "points.txt"), "-k", "3"]) == code
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

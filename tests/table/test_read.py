@@ -4,25 +4,10 @@ import gzip
 import io
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 MEASURES = ["revenue", "visits", "balance"]
-
-
-@pytest.fixture
-def same(shops, answer, save):
-    clean = answer(save(shops.to_csv(index=False), name="clean.csv"), "-k", 3)
-    assert (clean["columns"], clean["sizes"]) == (MEASURES, [16, 12, 8])
-
-    def same(*args):
-        found = answer(*args, "-k", 3)
-        assert found["sizes"] == clean["sizes"]
-        np.testing.assert_allclose(found["centers"], clean["centers"], rtol=1e-12)
-        return found
-
-    return same
 
 
 def spelled(shops, spell, **options):
@@ -71,7 +56,10 @@ WAYS = {
     "padded title": lambda t: with_lines(t, 0, "Shops,,,,,", "Year,,,2024,,", ",,,,,"),
     "two header rows": lambda t: with_lines(t, 0, "About,,,Figures,,"),
     "units row": lambda t: with_lines(t, 1, ",,,$,per day,$"),
+    "Excel's hint at a rare separator": lambda t: "sep=~\n" + t.to_csv(index=False, sep="~"),
+    "backslashes": lambda t: t.assign(name='"A", B').to_csv(index=False, quoting=2, doublequote=False, escapechar="\\"),
     "Excel's hint": lambda t: with_lines(t, 0, "sep=,"),
+    "a Markdown fence": lambda t: "\n```csv\n" + t.to_csv(index=False, header=False) + "```\n",
     "empty rows": lambda t: with_lines(t, 5, "", ",,,,,", "  "),
     "total": lambda t: with_lines(t, 99, f"Total,,,{t.revenue.sum()},{t.visits.sum()},{t.balance.sum()}"),
     "nameless total": lambda t: with_lines(t, 99, f",,,{t.revenue.sum()},{t.visits.sum()},{t.balance.sum()}"),
@@ -93,6 +81,7 @@ def test_text_as_people_save_it(way, shops, same, save):
         ("utf-16", "商店"),
         ("utf-16-be", "Größe"),
         ("cp1252", "Café Müller €"),
+        ("utf-8", "ÉÈÀ €"),
         ("cp1251", "Магазин"),
         ("gbk", "北京商店"),
         ("big5", "臺灣商店"),
@@ -131,26 +120,6 @@ def test_binary_formats(shops, same):
         assert pd.read_csv("out/labelled.csv").iloc[:, -2].tolist() == shops.balance.tolist()
 
 
-def test_a_workbook_as_people_keep_it(shops, same, refusal, cells):
-    book = openpyxl.Workbook()
-    book.active.append(["Notes on this export"])
-    sheet = book.create_sheet("Data")
-    for row in (["Shops"], [], [None, *shops.columns]):
-        sheet.append(row)
-    for row in shops.itertuples(index=False):
-        sheet.append([None, *row[:2], int(row.area), european(row.revenue), row.visits, row.balance])
-        sheet.cell(sheet.max_row, 4).number_format = "00000"
-    book.save("t.xlsx")
-    assert same("t.xlsx", "-o", "out")["read_as"]["sheet"] == "Data"
-    assert cells("out/labelled.csv")[1][3] == "00501"
-    assert "the sheets are Sheet, Data" in refusal("t.xlsx", "--sheet", "Sales")
-
-
-def test_numbers_in_a_workbook_have_no_decimal_mark_to_guess(answer):
-    pd.DataFrame({"a": [1.234, 5.678], "b": ["1,5", "2,5"]}).to_excel("t.xlsx", index=False)
-    assert answer("t.xlsx", "-k", 1)["centers"] == [pytest.approx([3.456, 2])]
-
-
 @pytest.mark.parametrize("write", ["to_csv", "to_parquet"])
 def test_standard_input(write, shops, same, monkeypatch):
     file = io.BytesIO()
@@ -171,6 +140,7 @@ def test_standard_input(write, shops, same, monkeypatch):
         ('a,b\n"1,234",2\n"3,456",4\n', [2345, 3]),
         (",0,1\na,1,2\nb,3,4\n", [2, 3]),
         ("7\n", [7]),
+        ("a;b\n1.957E+03;2\n1.959E+03;4\n", [1958, 3]),
     ],
 )
 def test_small_files_that_could_be_misread(text, mean, answer, save):
@@ -178,7 +148,13 @@ def test_small_files_that_could_be_misread(text, mean, answer, save):
 
 
 @pytest.mark.parametrize(
-    ("text", "option"), [("a;b\n1.234;2\n3.456;4\n", "comma"), ("a\tb\n1,234\t2\n3,456\t4", "point")]
+    ("text", "option"),
+    [
+        ("a;b\n1.234;2\n3.456;4\n", "comma"),
+        ("a\tb\n1,234\t2\n3,456\t4", "point"),
+        ("a;b\n1,234;2\n5,166;4\n635;3\n", "point"),
+        ("a\tb\n1.234\t2\n5.166\t4\n635\t3\n", "comma"),
+    ],
 )
 def test_an_ambiguous_number_is_named_and_an_option_settles_it(text, option, refusal, answer, save):
     assert "234' in row 2 of column 'a' is ambiguous" in refusal(save(text))
@@ -228,7 +204,7 @@ def test_pickled_arrays_are_never_loaded(refusal):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "old .xls"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "not a readable .xlsx, .xls or .ods"),
         (gzip.compress(b"a,b\n1,2\n", mtime=0), "compressed"),
         (b'<table border="1">\n<tr><td>1</td></tr>', "HTML"),
         (b"PAR1" + bytes(50) + b"PAR1", "Parquet file is damaged"),

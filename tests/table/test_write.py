@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ckmeans._table.read import Table
+from ckmeans._table.table import Table
 from ckmeans._table.write import write_labelled
 
 

@@ -1,0 +1,47 @@
+"""A table whose cells are as they came, whichever format they came in."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .numbers import Cells
+from .text import printable
+
+
+@dataclass
+class Table:
+    """The rows below a file's header, and what is needed to write them back the same way."""
+
+    header: list[str]  # as in the file, so perhaps empty or repeated
+    rows: NDArray[np.int64]  # each row's number as a spreadsheet shows it
+    cells: list[Cells] = field(default_factory=list)  # a column for each name
+    stored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # cells that the file holds as numbers
+    array: NDArray[Any] | None = None  # a .npy file's numbers, which take the place of cells
+    encoding: str | None = "utf-8"  # None for a workbook, whose table goes back to a spreadsheet
+    separator: str | None = None
+    newline: str = "\n"
+    read_as: dict[str, Any] = field(default_factory=dict)  # the guesses, for the answer
+
+    @property
+    def names(self) -> list[str]:
+        """A distinct, printable name for each column."""
+        seen: Counter[str] = Counter()
+        names = []
+        for i, cell in enumerate(self.header):
+            name = base = printable(cell) or f"column {i + 1}"
+            while seen[name]:
+                seen[base] += 1
+                name = f"{base} ({seen[base]})"
+            seen[name] += 1
+            names.append(name)
+        return names
+
+
+def stored_numbers(values: Iterable[object]) -> NDArray[np.float64]:
+    """The values that a workbook or JSON holds as numbers, which have no spelling to guess. The others are NaN."""
+    return np.asarray(pa.array([str(v) if type(v) in (int, float) else None for v in values], "string").cast("float64"))
