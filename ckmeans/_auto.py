@@ -9,6 +9,7 @@ from ._base import state
 from ._base.estimator import Clusterer
 from ._data import checks
 from ._data.dataset import Dataset, relabel
+from ._data.frames import is_sparse_frame
 from ._data.opening import open_dataset
 from ._find_k import default, links, paper
 from ._find_k.arrays import components, means
@@ -47,6 +48,7 @@ class AutoKMeans(Clusterer):
     anchor_centers_, anchor_regions_, piece_regions_, merges_ : what `predict` and `cut` go by.
     """
 
+    _predicts_by = "piece_centers_"
     _model_attributes = (
         *("n_clusters_", "cluster_centers_", "inertia_", "n_features_in_", "links_", "firmness_", "next_k_"),
         *("piece_centers_", "piece_groups_", "piece_weights_", "piece_regions_"),
@@ -86,6 +88,8 @@ class AutoKMeans(Clusterer):
                 "TruncatedSVD(100); or use X.toarray() if that fits in memory; or use KMeans, which takes it as it is"
             )
         names = checks.column_names(X)
+        if is_sparse_frame(X):
+            X = checks.check_matrix(X)
         dataset = open_dataset(X, sample_weight, self.metric, self.n_threads, many_passes=True)
         self._fit(dataset)
         self._remember_columns(names, dataset.shape[1])

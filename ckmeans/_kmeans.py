@@ -1,8 +1,10 @@
 """KMeans: checks the arguments, makes one compiled call, and keeps the result."""
 
 import math
+import sys
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -35,7 +37,18 @@ class FewDistinctRowsWarning(UserWarning):
 
 def warn_of_few_rows(distinct: int, k: int, stacklevel: int) -> None:
     message = f"X has only {distinct} distinct rows, fewer than n_clusters={k}: each is a cluster of its own"
-    warnings.warn(message, FewDistinctRowsWarning, stacklevel=stacklevel)
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "ConvergenceWarning", None)
+    warnings.warn(message, FewDistinctRowsWarning if theirs is None else _also(theirs), stacklevel=stacklevel)
+
+
+@cache
+def _also(category: type[Warning]) -> type[Warning]:
+    """A FewDistinctRowsWarning that a program's filters for scikit-learn's warning catch too."""
+
+    def reduce(warning: Warning) -> tuple[Any, ...]:  # for pickle, which cannot find this class by its name
+        return FewDistinctRowsWarning, warning.args
+
+    return type(FewDistinctRowsWarning.__name__, (FewDistinctRowsWarning, category), {"__reduce__": reduce})
 
 
 class KMeans(CenterModel):
@@ -114,7 +127,7 @@ class KMeans(CenterModel):
         observer = self._observer(dataset.dtype) if self.verbose or self.callback is not None else None
         init = self.init
         named = isinstance(init, str)
-        runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS)
+        runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=4)
         centers, self.labels_, self.sse_history_ = dataset.fit(
             k,
             init if named else given_starts(init, dataset, k, runs, seed),

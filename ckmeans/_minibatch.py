@@ -2,6 +2,9 @@
 
 import itertools
 import math
+import os
+import threading
+import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -9,10 +12,12 @@ import numpy as np
 
 from ._base import state
 from ._base.centers import CenterModel
+from ._base.routing import Request
 from ._data import checks
 from ._data.dataset import Dataset, Part
 from ._data.opening import is_dask, open_dataset
 from ._data.starts import count_runs, given_starts
+from ._fit import bindings
 from ._fit.blocks import MiniBatchUpdate
 from ._fit.calls import NotFiniteError
 from ._kmeans import warn_of_few_rows
@@ -22,6 +27,7 @@ RUNS_FROM_POOR_STARTS = 3
 INIT_BATCHES = 3
 INIT_ROWS_PER_CLUSTER = 12
 LEAST_ROWS_PER_CLUSTER = 1024  # before `fit` may lose patience: a mean of m rows adds 1 / m to the SSE
+FLOAT32_ROUNDING = 2e-7  # between a running mean and the centre that follows from it
 NEW_LOW = 2e-3  # a smaller fall in the smoothed SSE is within its noise
 
 
@@ -31,7 +37,7 @@ class MiniBatchKMeans(CenterModel):
     Parameters
     ----------
     n_clusters, init, verbose, random_state, metric, n_threads : as for `KMeans`.
-    max_iter : the most passes over the rows that `fit` draws batches for.
+    max_iter : the most passes over the rows that `fit` draws batches for. Its start takes no more either.
     batch_size : the rows in each of those batches. Very sparse rows are drawn several batches at a time.
     compute_labels : set `labels_`, and the exact `inertia_`, by a last pass over the rows given.
     tol : `fit` stops when a batch moves the centres by less than this, squared, over the columns' mean variance.
@@ -99,36 +105,42 @@ class MiniBatchKMeans(CenterModel):
         _refuse_dask(X)
         names = self._first_names(X)
         dataset = open_dataset(X, sample_weight, self.metric, self.n_threads)
-        self._fit(dataset)
-        self._remember_columns(names, dataset.shape[1])
+        with self._lock():
+            self._fit(dataset)
+            self._remember_columns(names, dataset.shape[1])
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from all the rows of X as one batch. A batch that is refused changes nothing."""
+        """Learn from all the rows of X as one batch. A batch that is refused changes nothing. Threads take turns."""
         _refuse_dask(X)
-        if hasattr(self, "cluster_centers_"):
-            batch = self._open_new(X, sample_weight).in_memory()
-            running = self._resume()
-            running.learn(batch)
-            self.n_steps_ += 1
-        else:
-            names = self._first_names(X)
-            batch = open_dataset(X, sample_weight, self.metric, self.n_threads).in_memory()
-            running = self._start(batch, checks.check_seed(self.random_state))[0]
-            running.learn(batch)
-            self.n_iter_ = 0
-            self.n_steps_ = 1
-            self._remember_columns(names, batch.shape[1])
-        self._keep(running, running.last_sse)
-        if self.compute_labels:
-            self.inertia_ = running.block.sse(running.centers)
-            self.labels_ = running.block.labels()
+        with self._lock():
+            if hasattr(self, "cluster_centers_"):
+                batch = self._open_new(X, sample_weight).in_memory()
+                running = self._resume(batch)
+                running.learn(batch)
+            else:
+                names = self._first_names(X)
+                batch = open_dataset(X, sample_weight, self.metric, self.n_threads).in_memory()
+                running = self._start(batch, checks.check_seed(self.random_state))[0]
+                running.learn(batch)
+                self._remember_columns(names, batch.shape[1])
+            self.n_features_in_ = batch.shape[1]
+            self.n_iter_ = getattr(self, "n_iter_", 0)
+            self.n_steps_ = getattr(self, "n_steps_", 0) + 1
+            self._keep(running, running.last_sse)
+            if self.compute_labels:
+                self.inertia_ = running.block.sse(running.centers)
+                self.labels_ = running.block.labels()
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return each row's cluster."""
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if self.compute_labels else self.predict(X)
+
+    def set_partial_fit_request(self, **requests: Request) -> Self:
+        """Say whether scikit-learn's metadata routing is to pass `sample_weight` to `partial_fit`."""
+        return self._set_request("partial_fit", requests)
 
     def _fit(self, dataset: Dataset) -> None:
         n = dataset.shape[0]
@@ -147,18 +159,24 @@ class MiniBatchKMeans(CenterModel):
         least_steps = min(LEAST_ROWS_PER_CLUSTER * len(running.counts), n) / size
         least_shift = tol * _mean_variance(sample) if tol else 0
         batches = _batches(dataset, size, np.random.default_rng([seed, 1]))
+        counted = float(sample.shape[0])  # the rows that `running.counts` stand for
         progress = _Progress(2 * size / (n + size))
 
         for step in range(1, most_steps + 1):
             before = running.centers.copy() if tol else running.centers
             running.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
             running.learn(next(batches))
+            counted = counted * step / (step + 1) + size
             progress.note(step, running.last_sse)
             if self.verbose:
                 print(f"batch {step}: SSE {running.last_sse:.9g}, smoothed {progress.smoothed:.9g}")
             if step >= least_steps and progress.waited >= max(patience, 1):
+                self._say("Converged (lack of improvement in inertia)")
                 break
-            if tol and ((running.centers - before) ** 2).sum() < least_shift:
+            # Early batches count for less, so the centres move further than plain running means, which `tol` is about.
+            seen = sample.shape[0] + step * size
+            if tol and ((running.centers - before) ** 2).sum() * (counted / seen) ** 2 < least_shift:
+                self._say("Converged (small centers change)")
                 break
 
         if self.compute_labels:
@@ -174,31 +192,62 @@ class MiniBatchKMeans(CenterModel):
     def _start(self, dataset: Dataset, seed: int) -> tuple["_Running", Part]:
         """Centres with no rows behind them yet, and the sample on which they were chosen."""
         k = checks.check_n_clusters(self.n_clusters, dataset.shape[0])
-        runs = count_runs(self.init, self.n_init, RUNS_FROM_POOR_STARTS)
+        runs = count_runs(self.init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=5)
         size = max(INIT_BATCHES * checks.check_count(self.batch_size, "batch_size"), INIT_ROWS_PER_CLUSTER * k)
         if self.init_size is not None:
-            size = max(checks.check_count(self.init_size, "init_size"), k)
+            size = checks.check_count(self.init_size, "init_size")
+        if size < k:
+            message = f"init_size={size} should be larger than n_clusters={k}: {k} rows are taken"
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            size = k
         sample = dataset.sample(size, seed)
         if isinstance(self.init, str):
-            starts = sample.draw_starts(self.init, k, runs, seed)
+            passes = checks.check_count(self.max_iter, "max_iter") * dataset.shape[0] // sample.shape[0]
+            starts = sample.draw_starts(self.init, k, runs, seed, min(passes, bindings.DEFAULT_MAX_ITER))
         else:
             starts = given_starts(self.init, sample, k, runs, seed)
         centers = min(starts, key=sample.sse) if runs > 1 else starts[0]
         return _Running(self, centers.astype(dataset.dtype), centers, np.zeros(k), 0), sample
 
-    def _resume(self) -> "_Running":
-        shape = self.cluster_centers_.shape
-        if np.shape(self._means) != shape or np.shape(self.counts_) != shape[:1]:
-            raise ValueError(f"this model's running means and counts do not match its {shape[0]} centres; fit it again")
-        return _Running(self, self.cluster_centers_, self._means, self.counts_, self._bar)
+    def _resume(self, batch: Part) -> "_Running":
+        """A centre that was set by hand becomes its cluster's running mean."""
+        centers = self._centers_for(batch)
+        if not hasattr(self, "_means"):
+            return _Running(self, centers, centers, np.zeros(len(centers)), 0)
+        if np.shape(self._means) != centers.shape or np.shape(self.counts_) != (len(centers),):
+            raise ValueError(
+                f"this model's running means and counts do not match its {len(centers)} centres; fit it again"
+            )
+        means = self._means
+        if centers is not getattr(self, "_own_centers", None):
+            lengths = np.linalg.norm(means, axis=1, keepdims=True) if batch.metric == "cosine" else 1
+            follows = np.isclose(centers * lengths, means, FLOAT32_ROUNDING, 0).all(axis=1, keepdims=True)
+            means = np.where(follows, means, centers)
+        return _Running(self, centers, means, self.counts_, self._bar)
 
     def _keep(self, running: "_Running", inertia: float) -> None:
         self.cluster_centers_ = running.centers.astype(running.dtype, copy=False)
+        self._own_centers = self.cluster_centers_
         self._means = running.means
         self.counts_ = running.counts
         self.inertia_ = inertia
         self._bar = running.update.merge_cost if running.update.merge_cost < math.inf else 0.0
         vars(self).pop("labels_", None)
+
+    def _say(self, news: str) -> None:
+        if self.verbose:
+            print(news)
+
+    def _lock(self) -> threading.RLock:
+        """One for each process, since a fork may come while another thread holds it."""
+        locks: dict[int, threading.RLock] = vars(self).setdefault("_locks", {})
+        return locks.get(os.getpid()) or locks.setdefault(os.getpid(), threading.RLock())
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock():
+            attributes = super().__getstate__()
+        del attributes["_locks"]
+        return attributes
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -212,9 +261,7 @@ class MiniBatchKMeans(CenterModel):
 class _Running:
     """Copies of a model's running means, so that the model changes only once a call has succeeded."""
 
-    def __init__(
-        self, model: MiniBatchKMeans, centers: Any, means: Doubles, counts: Doubles, merge_cost: float
-    ) -> None:
+    def __init__(self, model: MiniBatchKMeans, centers: Any, means: Any, counts: Doubles, merge_cost: float) -> None:
         self.dtype = centers.dtype
         self.centers, self.means, self.counts = (np.array(x, np.float64, order="C") for x in (centers, means, counts))
         if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):

@@ -42,9 +42,14 @@ class TableModel:
 
     def __post_init__(self) -> None:
         width = self.scaling.check(self.estimator.n_features_in_)
-        if not (len(self.columns) in (0, width) and all(isinstance(name, str) for name in self.columns)):
+        named = isinstance(self.columns, list) and all(isinstance(name, str) for name in self.columns)
+        if not named or len(self.columns) not in (0, width):
             raise ValueError(f"columns must be {width} names")
-        if self.reach.dtype.kind != "f" or self.reach.shape != (len(_centers(self.estimator)),):
+        if (
+            self.reach.dtype.kind != "f"
+            or self.reach.shape != (len(_centers(self.estimator)),)
+            or not (self.reach >= 0).all()
+        ):
             raise ValueError("reach must have a distance for each centre")
 
     @classmethod

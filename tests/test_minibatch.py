@@ -1,6 +1,7 @@
 """MiniBatchKMeans stands in for scikit-learn's, and keeps exact running means."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -175,3 +176,13 @@ def test_a_bad_cell_is_named_even_if_no_batch_meets_it(compute_labels):
 def test_a_bad_argument_is_named(name):
     with pytest.raises(ValueError, match=name):
         MiniBatchKMeans(2, **{name: -1}).fit(np.eye(3))
+
+
+def test_batches_from_several_threads_all_count():
+    X = reference.blobs(2000, 8, 5)[0]
+    model = MiniBatchKMeans(5)
+    with ThreadPoolExecutor(4) as pool:
+        copies = list(pool.map(lambda _: pickle.loads(pickle.dumps(model.partial_fit(X))), range(200)))
+    assert model.n_steps_ == 200
+    for seen in (model, *copies):
+        assert seen.counts_.sum() == seen.n_steps_ * len(X)

@@ -1,30 +1,44 @@
 """What a fitted set of centres can do with new rows: label them, measure them and score them."""
 
 import sys
+import weakref
 from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
-from .._data.checks import check_choice, check_init_columns, column_names
+from .._data import checks
+from .._data.dataset import Dataset
+from .._data.rowwise import are_usable_centers
 from .._support.types import Floats, Labels
 from .estimator import Clusterer
+from .routing import Request
+
+UNIT_TOLERANCE = 1e-4  # of a squared length, which float32 sums to well within this
+# Checking many centres takes as long as measuring a row or two against them. So for a few rows, an array that has
+# passed is not checked again.
+MANY_CELLS = 1024
+FEW_ROWS = 256
+_passed: dict[int, tuple[Any, ...]] = {}  # what each was checked for, by its id, for as long as it lives
 
 
 class CenterModel(Clusterer):
     """An estimator whose clusters are the rows nearest to each of `cluster_centers_`."""
 
+    _predicts_by = "cluster_centers_"
     _takes_sparse = True
     cluster_centers_: Floats
     init: Any
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. A tie goes to the lower number."""
-        return self._open_new(X).assign(self.cluster_centers_)
+        dataset = self._open_new(X)
+        return dataset.assign(self._centers_for(dataset))
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
-        return self._as_output(self._open_new(X).distances(self.cluster_centers_), X)
+        dataset = self._open_new(X)
+        return self._as_output(dataset.distances(self._centers_for(dataset)), X)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return the distance from each row to each centre."""
@@ -32,7 +46,8 @@ class CenterModel(Clusterer):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of the rows, so that higher is better."""
-        return -self._open_new(X, sample_weight).sse(self.cluster_centers_)
+        dataset = self._open_new(X, sample_weight)
+        return -dataset.sse(self._centers_for(dataset))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names for the columns of `transform`."""
@@ -40,7 +55,7 @@ class CenterModel(Clusterer):
         if input_features is not None:
             if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
                 raise ValueError("input_features is not equal to feature_names_in_")
-            if len(input_features) != self.n_features_in_:
+            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
                 raise ValueError(
                     f"input_features should have length equal to number of features ({self.n_features_in_})"
                 )
@@ -49,28 +64,50 @@ class CenterModel(Clusterer):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Make `transform` return a "pandas" or "polars" DataFrame, or by "default" an array."""
         if transform is not None:
-            check_choice(transform, "transform", ("default", "pandas", "polars"))
+            checks.check_choice(transform, "transform", ("default", "pandas", "polars"))
             self._sklearn_output_config = {"transform": transform}  # the name that `clone` copies
         return self
 
+    def set_score_request(self, **requests: Request) -> Self:
+        """Say whether scikit-learn's metadata routing is to pass `sample_weight` to `score`."""
+        return self._set_request("score", requests)
+
+    def _centers_for(self, dataset: Dataset) -> Floats:
+        """`cluster_centers_`, which may have been set or edited by hand, checked against these rows."""
+        centers = self.cluster_centers_
+        n, d = dataset.shape
+        if id(centers) in _passed and n < FEW_ROWS and _passed[id(centers)] == (centers.shape, d, dataset.metric):
+            return centers
+        if not are_usable_centers(centers, d, checks.LARGEST):
+            centers = checks.check_given_centers(centers, "cluster_centers_")
+            if centers.shape[1] != d:
+                raise ValueError(f"cluster_centers_ has shape {centers.shape}, but X has {dataset.shape}")
+        if dataset.metric == "cosine" and not abs(np.vecdot(centers, centers) - 1).max() < UNIT_TOLERANCE:
+            centers = checks.unit_rows(centers, "cluster_centers_")
+        if centers.size > MANY_CELLS:
+            if id(centers) not in _passed:
+                weakref.finalize(centers, _passed.pop, id(centers), None)
+            _passed[id(centers)] = centers.shape, d, dataset.metric
+        return centers
+
     def _first_names(self, X: Any) -> np.ndarray | None:
         """The column names of an X that is about to be fitted."""
-        names = column_names(X)
+        names = checks.column_names(X)
         if names is not None:
-            check_init_columns(self.init, names)
+            checks.check_init_columns(self.init, names)
         return names
 
     def _as_output(self, table: Floats, X: Any) -> Any:
-        kind = getattr(self, "_sklearn_output_config", {}).get("transform")
+        kind = self._sklearn_output_config.get("transform") if hasattr(self, "_sklearn_output_config") else None
         if kind is None and "sklearn" in sys.modules:
             kind = sys.modules["sklearn"].get_config()["transform_output"]
-        if kind in ("pandas", "polars") and not isinstance(table, np.ndarray):
+        if kind is None or kind == "default":
+            return table
+        if not isinstance(table, np.ndarray):
             raise ValueError(
                 f"a Dask X gives a lazy Dask array, not a {kind} DataFrame; set_output(transform='default')"
             )
         if kind == "pandas":
             index = X.index if hasattr(X, "iloc") else None
             return import_module(kind).DataFrame(table, index, self.get_feature_names_out(), copy=False)
-        if kind == "polars":
-            return import_module(kind).DataFrame(table, list(self.get_feature_names_out()), orient="row")
-        return table
+        return import_module(kind).DataFrame(table, list(self.get_feature_names_out()), orient="row")

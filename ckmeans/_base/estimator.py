@@ -1,6 +1,5 @@
 """scikit-learn's protocols for a clusterer, met without importing it."""
 
-import inspect
 import os
 import sys
 import warnings
@@ -11,9 +10,10 @@ import numpy as np
 
 from .._data.checks import are_text, check_choice, check_same_columns, check_threads, column_names
 from .._data.dataset import Dataset
-from .._data.opening import METRICS, open_dataset
+from .._data.opening import METRICS, is_dask, open_dataset
 from .._support.types import Floats, Labels
 from . import model_file, state
+from .routing import MetadataRouting, named_parameters
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -22,13 +22,14 @@ class NotFittedError(ValueError, AttributeError):
 
 @cache
 def _defaults(cls: type) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+    return named_parameters(cls)
 
 
-class Clusterer:
+class Clusterer(MetadataRouting):
     """A subclass stores its constructor's arguments unchanged, and its `fit` sets `labels_` and the columns."""
 
     _model_attributes: ClassVar[tuple[str, ...]]  # the fitted state that a saved model holds
+    _predicts_by: ClassVar[str]  # the attribute without which a model is not fitted
     _estimator_type = "clusterer"
     _takes_sparse = False
     metric: str
@@ -40,16 +41,25 @@ class Clusterer:
     feature_names_in_: np.ndarray
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return {name: getattr(self, name) for name in _defaults(type(self))}  # type: ignore[arg-type]
+        """The constructor's arguments and, if `deep`, those of any estimator among them."""
+        params = {name: getattr(self, name) for name in _defaults(type(self))}  # type: ignore[arg-type]
+        for name, value in list(params.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{inner}": setting for inner, setting in value.get_params().items()}
+        return params
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments. They are checked by the next fit."""
-        known = self.get_params()
+        known = self.get_params(deep=False)
         for name in params:
-            if name not in known:
+            if name.partition("__")[0] not in known:
                 raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}; it has {', '.join(known)}")
-        vars(self).update(params)
+        for name, value in sorted(params.items()):  # an estimator comes before its own arguments
+            outer, _, inner = name.partition("__")
+            if inner:
+                getattr(self, outer).set_params(**{inner: value})
+            else:
+                setattr(self, name, value)
         return self
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -66,12 +76,17 @@ class Clusterer:
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))  # type: ignore[arg-type]
-        shown = {name: repr(value) for name, value in self.get_params().items()}
+        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Dask's labels are a recipe that holds X, or refers to one cluster's memory."""
+        settings = _defaults(type(self))  # type: ignore[arg-type]
+        return {key: value for key, value in vars(self).items() if not (is_dask(value) and key not in settings)}
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
+        return hasattr(self, self._predicts_by)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags  # only scikit-learn calls this
@@ -93,22 +108,20 @@ class Clusterer:
             setattr(self, "feature_names_in_" if are_text(names) else "_column_keys", names)
 
     def _check_fitted(self) -> None:
-        if not hasattr(self, "cluster_centers_"):
+        if not hasattr(self, self._predicts_by):
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
             raise error(f"This {type(self).__name__} is not fitted yet: call fit first")
 
     def _open_new(self, X: Any, sample_weight: Any = None) -> Dataset:
         """Open rows that must have the fitted columns."""
-        self._check_fitted()
-        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_") or not hasattr(self, self._predicts_by):
+            self._check_fitted()
             self._check_names(X)
         dataset = open_dataset(X, sample_weight, self.metric, self.n_threads)
         width = dataset.shape[1]
-        if width != self.n_features_in_:
+        if width != getattr(self, "n_features_in_", width):  # a new model may have been given centres alone
             name = type(self).__name__
             raise ValueError(f"X has {width} features, but {name} is expecting {self.n_features_in_} features as input")
-        if width != self.cluster_centers_.shape[1]:  # they may be set by hand
-            raise ValueError(f"cluster_centers_ has shape {self.cluster_centers_.shape}, but X has {dataset.shape}")
         return dataset
 
     def _check_names(self, X: Any) -> None:

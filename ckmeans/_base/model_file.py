@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import math
 import os
@@ -20,6 +21,7 @@ Document: TypeAlias = dict[str, Any]
 
 FORMAT = "ckmeans-model"
 VERSION = 1  # raise it whenever what is saved changes, and have `reading` bring the older versions up to date
+WIDEST_ITEM = 1024  # bytes: a damaged type of text must not ask for all the memory
 OPTIONAL = ("labels_", "feature_names_in_", "_column_keys")  # saved where a model has them
 
 
@@ -30,16 +32,30 @@ def describe(estimator: Any) -> Document:
     if name != loads_as:
         raise TypeError(f"a model file cannot hold a {name}, only a {loads_as} itself")
     params = {}
-    for key, value in estimator.get_params().items():
+    for key, value in estimator.get_params(deep=False).items():
         if not (callable(value) or isinstance(value, np.random.RandomState | np.random.Generator)):
             params[key] = encode(value)
         elif key != "callback":
             warnings.warn(f"{key} is an object that JSON cannot hold: it will load as the default", stacklevel=3)
-    kept = [key for key in OPTIONAL if isinstance(getattr(estimator, key, None), np.ndarray)]
-    if "_column_keys" in kept and not all(type(key) is int for key in estimator._column_keys):
-        kept.remove("_column_keys")  # such as dates or tuples, which JSON cannot hold
-    fitted = {key: encode(getattr(estimator, key)) for key in (*estimator._model_attributes, *kept)}
+    whole = _as_saved(estimator)
+    fitted = {key: encode(getattr(whole, key)) for key in (*whole._model_attributes, *OPTIONAL) if hasattr(whole, key)}
     return {"format": FORMAT, "version": VERSION, "estimator": name, "params": params, "fitted": fitted}
+
+
+def _as_saved(estimator: Any) -> Any:
+    """A copy without the optional attributes that a file cannot hold. It is checked, so that the file will load."""
+    saved = copy.copy(estimator)
+    if not all(type(key) is int for key in getattr(saved, "_column_keys", ())):
+        del saved._column_keys  # such as dates or tuples
+    if hasattr(saved, "labels_") and np.max(saved.labels_) >= len(saved.cluster_centers_):
+        del saved.labels_  # some centres were dropped by hand
+    try:
+        saved._check_state()
+    except (AttributeError, ValueError) as error:
+        raise ValueError(
+            f"only the attributes of a fit can be saved, and these were changed by hand: {error}"
+        ) from None
+    return saved
 
 
 def restore(kind: Any, document: Document) -> Any:
@@ -73,7 +89,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[Document]:
         yield document
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
@@ -99,7 +115,13 @@ def decode(value: Any) -> Any:
         fields = {name: decode(field) for name, field in value["fields"].items()}
         rows = zip(*(field.tolist() for field in fields.values()), strict=True)
         return np.array(list(rows), [(name, field.dtype) for name, field in fields.items()])
-    array = np.array(value["values"], value["dtype"]).reshape(value["shape"])
+    dtype = np.dtype(value["dtype"])
+    if dtype.kind not in "biufUO" or dtype.itemsize > WIDEST_ITEM:
+        raise ValueError(f"no model holds an array of {value['dtype']!r:.60}")
+    if dtype.kind in "iu" and (written := np.array(value["values"])).size and written.dtype.kind not in "iu":
+        raise ValueError(f"an array of {dtype} holds values that are not whole numbers")
+    with np.errstate(over="ignore"):
+        array = np.array(value["values"], dtype).reshape(value["shape"])
     return array if array.ndim else array.item()
 
 

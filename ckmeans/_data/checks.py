@@ -12,6 +12,7 @@ import numpy as np
 from .._engine.limits import MAX_CLUSTERS, WEIGHT_RANGE
 from .._engine.runtime.threads import default_threads
 from .._support.types import Doubles, Floats, Labels
+from . import frames
 from .rowwise import are_usable_centers, csr_flaw, unit_values
 
 MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 bits
@@ -59,7 +60,7 @@ def check_shape(X: Any, name: str = "X") -> None:
         raise ValueError(f"{name} has 0 {what} (shape={X.shape}) while a minimum of 1 is required.")
 
 
-def float_type(dtype: np.dtype) -> np.dtype:
+def float_type(dtype: Any) -> np.dtype:
     """The precision in which values of this type are clustered."""
     return FLOATS[0] if dtype.kind == "f" and dtype.itemsize <= 4 else FLOATS[1]
 
@@ -69,6 +70,8 @@ def check_sparse(X: Any) -> Any:
     check_shape(X)
     if X.shape[1] > MAX_SPARSE_COLUMNS:
         raise ValueError(f"X has {X.shape[1]} columns, and centres are dense: at most {MAX_SPARSE_COLUMNS} are taken")
+    if frames.is_frame(X):
+        X = frames.to_sparse(X, float_type(frames.number_type(X)))
     X = X.tocsr()
     starts = np.require(X.indptr, X.indices.dtype, ["C", "A"])
     columns = np.require(X.indices, None, ["C", "A"])
@@ -89,10 +92,23 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} has masked cells, the first at {_place(np.argwhere(X.mask)[0])}; drop or fill them")
     if name == "X" and (X is None or isinstance(X, str | bytes | os.PathLike | dict)):
         raise ValueError(f"X must be an array or a DataFrame of numbers, not {X!r:.60}")
+    if frames.is_frame(X):
+        return _frame_as_array(X)
     try:
         return np.asarray(X)
     except ValueError as error:
         raise ValueError(f"{name} must have the same number of cells in every row") from error
+
+
+def _frame_as_array(frame: Any) -> np.ndarray:
+    """NumPy would lay it out by columns first, and make an object of each cell where nullable types or flags are."""
+    small = frame.size < frames.SMALL_FRAME
+    if small and (cells := np.asarray(frame)).dtype != object:
+        return cells
+    dtype = frames.number_type(frame)
+    if dtype is None or not frame.size or (not small and frames.is_a_view(frame)):
+        return np.asarray(frame)
+    return frames.to_array(frame, float_type(dtype))
 
 
 def _as_floats(values: np.ndarray, name: str, dtype: Any) -> Floats:
@@ -209,6 +225,14 @@ def check_centers(centers: Any, k: int, d: int, dtype: np.dtype, name: str = "in
         check_finite(centers, name)
         raise ValueError(f"{name} has values too large for X's float32")
     return centers.astype(np.float64, copy=False)  # type: ignore[no-any-return]
+
+
+def check_given_centers(centers: Any, name: str) -> Floats:
+    """Any number of finite centres."""
+    centers = check_matrix(centers.toarray() if hasattr(centers, "toarray") else centers, name)
+    check_finite(centers, name)
+    check_count(len(centers), f"the length of {name}", most=MAX_CLUSTERS)
+    return centers  # type: ignore[no-any-return]
 
 
 def check_seed(random_state: Any) -> int:

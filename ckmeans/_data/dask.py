@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from copy import deepcopy
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import dask
@@ -21,6 +21,7 @@ from .chunked import ChunkedDataset, converted
 from .dataset import Part, PerRow, Result
 from .dense import DenseDataset
 from .scalable import sample_of_part, scalable_candidates
+from .shuffles import shuffles_in, weighted_blocks
 from .statistics import ClusterStatistics
 
 FAN_IN = 16  # results that one task merges. Each level of the tree costs a round trip through the scheduler
@@ -31,7 +32,9 @@ class DaskDataset(ChunkedDataset):
     """Until its parts are cut, the number of its rows may be NaN: `per_row` needs no pass to count them."""
 
     def __init__(self, X: Any, sample_weight: Any, metric: str, n_threads: int | None, many_passes: bool) -> None:
+        self._frame = None
         if hasattr(X, "to_dask_array"):
+            self._frame = X
             X = X.to_dask_array()
         checks.check_shape(X)
         if not isinstance(da.utils.meta_from_array(X), np.ndarray):
@@ -44,7 +47,7 @@ class DaskDataset(ChunkedDataset):
         self.metric = metric
         self.n_threads = n_threads
         self._options = {} if n_threads is None or _client() else {"num_workers": n_threads}
-        self._weights: Any = None
+        self._weighted = sample_weight is not None
         self._parts: list[Any] = []
         if many_passes or sample_weight is not None:
             self._cut(sample_weight, many_passes)
@@ -56,15 +59,15 @@ class DaskDataset(ChunkedDataset):
             self.shape = self.X.shape
             checks.check_shape(self.X)
         sizes = self.X.chunks[0]
-        weights = [None] * len(sizes)
-        if sample_weight is not None:
-            self._weights = self._checked_weights(sample_weight)
-            weights = self._weights.to_delayed()
-        keep = many_passes and math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
-        blocks = zip(self.X.to_delayed().ravel(), weights, _firsts(sizes), sizes, strict=True)
+        if sample_weight is None:
+            blocks = [(rows, None) for rows in self.X.to_delayed().ravel()]
+        else:
+            blocks = weighted_blocks(self.X, self._checked_weights(sample_weight), self._frame, sample_weight)
+        fits = many_passes and math.prod(self.shape) * self.dtype.itemsize < KEPT_SHARE * _memory()
+        keep = fits or (many_passes and bool(shuffles_in(self.X)))  # a row's number must mean one row in every pass
         self._parts = [
-            dask.delayed(_HeldPart)(rows, weights, first, self.dtype, self.metric, math.inf if keep else 0)
-            for rows, weights, first, size in blocks
+            dask.delayed(_HeldPart)(rows, weights, first, self.dtype, self.metric, math.inf if fits else 0)
+            for (rows, weights), first, size in zip(blocks, _firsts(sizes), sizes, strict=True)
             if size
         ]
         if keep:
@@ -87,7 +90,7 @@ class DaskDataset(ChunkedDataset):
         return weights.rechunk((self.X.chunks[0],))
 
     def all_weights(self) -> Doubles | None:
-        return None if self._weights is None else np.asarray(self._weights.compute(**self._options), np.float64)
+        return np.concatenate(self.reduce(_listed_weights, list.__add__)) if self._weighted else None
 
     def take(self, index: Indices, weights: Doubles | None = None) -> Part:
         rows = np.concatenate(self.reduce(_listed_rows, list.__add__, index))
@@ -114,9 +117,12 @@ class DaskDataset(ChunkedDataset):
         return reduce(merge, arrived)  # type: ignore[no-any-return]
 
     def per_row(self, function: Callable[[Part], Any], dtype: Any, shape: tuple[int, ...] = ()) -> PerRow:
-        """Lazily, in X's blocks."""
+        """Lazily, in X's blocks. A DataFrame gives a Series or a DataFrame with its index, to be joined to it."""
         sizes = self.X.chunks[0]
         empty = np.empty((0, *shape), dtype)
+        if self._frame is not None:
+            apply = partial(_apply_to_frame, function, _firsts(sizes), self.dtype, self.metric, empty)
+            return self._frame.map_partitions(apply, meta=_indexed(empty, self._frame._meta.index))  # type: ignore[no-any-return]
         return da.map_blocks(  # type: ignore[no-any-return]
             _apply,
             self.X,
@@ -201,9 +207,30 @@ def _apply(
     return _run(_HeldPart(X, None, firsts[block_id[0]], dtype, metric, 0), call)
 
 
+def _apply_to_frame(
+    function: Any,
+    firsts: np.ndarray,
+    dtype: np.dtype,
+    metric: str,
+    empty: np.ndarray,
+    frame: Any,
+    partition_info: Any = None,
+) -> Any:
+    return _indexed(_apply(frame, (function,), firsts, dtype, metric, empty, (partition_info["number"],)), frame.index)
+
+
+def _indexed(values: np.ndarray, index: Any) -> Any:
+    pandas = require("pandas", "dask")
+    return pandas.Series(values, index) if values.ndim == 1 else pandas.DataFrame(values, index)
+
+
 def _listed_rows(part: Part, index: Indices) -> list[Floats]:
     start, stop = np.searchsorted(index, [part.span.start, part.span.stop])
     return [part.rows[index[start:stop] - part.first]]
+
+
+def _listed_weights(part: Part) -> list[Any]:
+    return [part.weights]
 
 
 def _listed_sample(part: Part, share: float, seed: int) -> list[tuple[Floats, Doubles]]:

@@ -312,7 +312,13 @@ def relabel(labels: Any, names: Labels) -> PerRow:
     """`names[labels]`, lazily if the labels are lazy."""
     if isinstance(labels, np.ndarray):
         return names[labels]
+    if hasattr(labels, "map_partitions"):
+        return labels.map_partitions(_relabel_series, names, meta=(labels.name, names.dtype))  # type: ignore[no-any-return]
     return labels.map_blocks(names.take, meta=names[:0])  # type: ignore[no-any-return]
+
+
+def _relabel_series(labels: Any, names: Labels) -> Any:
+    return type(labels)(names[labels.to_numpy()], labels.index)
 
 
 def unit_centers(starts: Doubles) -> Doubles:

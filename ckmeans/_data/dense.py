@@ -53,9 +53,9 @@ class DenseDataset(Part):
             self.raise_bad_cell()
 
     def distances(self, centers: Floats) -> Floats:
-        if self.dtype.itemsize < centers.itemsize:  # the engine would round the centres
+        if self.rows.itemsize < centers.itemsize:  # the engine would round the centres
             return self.per_row(partial(_widened_distances, centers=centers), self.dtype, (len(centers),))
-        threads = self.threads(self.rows.size * len(centers))
+        threads = job_threads(self.n_threads, self.rows.size * len(centers))
         try:
             return bindings.distances(self.rows, np.ascontiguousarray(centers, np.float64), threads)
         except NotFiniteError:

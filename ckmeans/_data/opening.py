@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
+from . import checks, frames
 from .chunked import SlicedDataset
 from .dataset import Dataset
 from .dense import DenseDataset
@@ -38,7 +38,7 @@ def open_dataset(
     if _is_too_large_to_convert(X, metric):
         checks.check_shape(X)
         return SlicedDataset(X, checks.check_weights(sample_weight, len(X)), metric, n_threads)
-    sparse = checks.is_sparse(X)
+    sparse = checks.is_sparse(X) or frames.is_sparse_frame(X)
     rows = checks.check_sparse(X) if sparse else checks.check_matrix(X)
     if metric == "cosine":
         rows = checks.unit_rows(rows, "X", 0, n_threads)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from .._engine.rows.dtypes cimport load_value
+from .._engine.rows.dtypes cimport FLOAT32
 from .._engine.rows.views cimport Rows
 from .._engine.runtime.arithmetic cimport ceil_div
 from .._engine.runtime.pool cimport run_tasks
@@ -14,6 +15,7 @@ from .._fit.calls cimport Call, rows_of
 from .._engine.limits import MAX_CLUSTERS
 
 cdef object ndarray = np.ndarray
+cdef int64_t max_clusters = MAX_CLUSTERS
 
 ctypedef fused real:
     float
@@ -133,8 +135,16 @@ def are_usable_centers(centers, int64_t d, double limit):
         rows = rows_of(centers, None)
     except (ValueError, BufferError):
         return False
+    if rows.d != d or not 0 < rows.n <= max_clusters:
+        return False
+    if rows.dtype == FLOAT32:
+        return all_within(<const float*>rows.data, rows.n * d, <float>min(limit, FLT_MAX))
+    return all_within(<const double*>rows.data, rows.n * d, limit)
+
+
+cdef bint all_within(const real* values, int64_t count, real limit) noexcept nogil:
     cdef int64_t at
-    cdef bint within = True
-    for at in range(rows.n * rows.d):
-        within &= fabs(load_value(rows.data, rows.dtype, at)) <= limit
-    return within and rows.d == d and 0 < rows.n <= MAX_CLUSTERS
+    cdef int within = True
+    for at in range(count):  # with no early exit, so that the compiler may use vectors
+        within &= (values[at] <= limit) & (values[at] >= -limit)
+    return within

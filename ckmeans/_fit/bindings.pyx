@@ -9,6 +9,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .._engine.kernel cimport kernel
+from .._engine.rows.dtypes cimport FLOAT64
 from .._engine.rows.views cimport Rows
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport release
@@ -27,52 +28,64 @@ DEFAULT_TOL = default_options(1).tol
 DEFAULT_MAX_ITER = default_options(1).max_iter
 
 
-def assign(X, const double[:, ::1] centers, int threads, double budget=INFINITY):
+def assign(X, centers, int threads, double budget=INFINITY):
     """Each row's nearest centre."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
+    cdef Rows given = centers_of(centers, rows.d)
     labels = new_labels(rows.n)
     cdef int32_t* out = <int32_t*>memory_of(labels)
+    budget = min(budget, default_budget(&rows))
     with nogil:
-        kernel().assign(&call.context, rows, &centers[0, 0], centers.shape[0], min(budget, default_budget(&rows)), out)
+        kernel().assign(&call.context, rows, <const double*>given.data, given.n, budget, out)
     call.finish()
     return labels
 
 
-def distances(X, const double[:, ::1] centers, int threads):
+def distances(X, centers, int threads):
     """The distance from each row to each centre. For float32 rows, the centres must be float32 values too."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
+    cdef Rows given = centers_of(centers, rows.d)
     result = empty((rows.n, centers.shape[0]), X.dtype)
     cdef void* out = memory_of(result)
     with nogil:
-        kernel().distances(&call.context, rows, &centers[0, 0], centers.shape[0], out)
+        kernel().distances(&call.context, rows, <const double*>given.data, given.n, out)
     call.finish()
     return result
 
 
-def assign_sparse(X, const double[:, ::1] centers, int threads):
+def assign_sparse(X, centers, int threads):
     """`assign` for a CSR matrix."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
+    cdef Rows given = centers_of(centers, view.rows.d)
     labels = new_labels(view.rows.n)
     cdef int32_t* out = <int32_t*>memory_of(labels)
     with nogil:
-        kernel().assign_sparse(&call.context, view.rows, &centers[0, 0], centers.shape[0], out)
+        kernel().assign_sparse(&call.context, view.rows, <const double*>given.data, given.n, out)
     call.finish()
     return labels
 
 
-def sparse_distances(X, const double[:, ::1] centers, int threads):
+def sparse_distances(X, centers, int threads):
     """`distances` for a CSR matrix."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
+    cdef Rows given = centers_of(centers, view.rows.d)
     result = empty((view.rows.n, centers.shape[0]), X.dtype)
     cdef void* out = memory_of(result)
     with nogil:
-        kernel().sparse_distances(&call.context, view.rows, &centers[0, 0], centers.shape[0], out)
+        kernel().sparse_distances(&call.context, view.rows, <const double*>given.data, given.n, out)
     call.finish()
     return result
+
+
+cdef Rows centers_of(centers, int64_t d) except *:
+    cdef Rows given = rows_of(centers, None)
+    if given.dtype != FLOAT64 or given.n == 0 or given.d != d:
+        raise ValueError(f"the engine takes one or more float64 centres of {d} columns")
+    return given
 
 
 def seed(X, weights, int64_t k, uint64_t random, int threads):

@@ -11,4 +11,5 @@ cdef class Block:
     cdef Source source
     cdef int64_t n
     cdef object X, weights, centers  # the arrays that `source` points into
+    cdef object in_order  # the default rank
     cdef object checked_rank(self, rank)

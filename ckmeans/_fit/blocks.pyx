@@ -28,6 +28,7 @@ cdef class Block:
         self.X = X
         self.weights = weights
         self.n = X.shape[0]
+        self.in_order = np.arange(k, dtype=np.int32)
         if isinstance(X, np.ndarray):
             rows = rows_of(X, weights)
             with nogil:
@@ -44,7 +45,7 @@ cdef class Block:
 
     cdef object checked_rank(self, rank):
         if rank is None:
-            return np.arange(self.source.k, dtype=np.int32)
+            return self.in_order
         return np.array(rank, np.int32).reshape(self.source.k)
 
     def step(self, centers, rank=None):

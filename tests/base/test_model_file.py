@@ -122,3 +122,58 @@ def test_a_loaded_model_notices_that_numbered_columns_have_moved(tmp_path):
     with pytest.raises(ValueError, match="2024 stands where 2023 stood"):
         ckmeans.load(tmp_path / "m.json").predict(X[[2024, 2023]])
     ckmeans.KMeans(3).fit(X.set_axis(pd.date_range("2023", periods=2), axis=1)).save(tmp_path / "m.json")
+
+
+def impossible_values(value):
+    """Ways to damage one saved attribute that leave the JSON sound."""
+    if not isinstance(value, dict):
+        return [None, "x", -1, [value], True, {"dtype": "float64", "shape": [], "values": "nan"}]
+    if "fields" in value:
+        first, *others = value["fields"].items()
+        changed = [{first[0]: damaged, **dict(others)} for damaged in impossible_values(first[1])]
+        return [7, {"fields": dict(others)}, *({"fields": fields} for fields in changed)]
+    cells = np.array(value["values"], object)
+    spoilers = ["nan", "-inf", None] if "float" in value["dtype"] else [-1, 10**6, 0.5]
+    spoilt = []
+    for spoiler in spoilers:
+        cells.flat[-1] = spoiler
+        spoilt.append(value | {"values": cells.tolist()})
+    return [
+        7,
+        *spoilt,
+        value | {"dtype": "U9"},
+        value | {"dtype": "U999999999"},
+        value | {"shape": [1, *value["shape"]]},
+    ]
+
+
+@pytest.mark.parametrize("name", [f"{name}-1" for name in ESTIMATORS])
+def test_any_impossible_attribute_is_refused_at_once(name, tmp_path):
+    document = json.loads((SAVED / f"{name}.json").read_text())
+    for key, value in document["fitted"].items():
+        for damaged in impossible_values(value):
+            (tmp_path / "m.json").write_text(json.dumps(document | {"fitted": document["fitted"] | {key: damaged}}))
+            with pytest.raises(ValueError, match="is damaged"):
+                ckmeans.load(tmp_path / "m.json")
+                pytest.fail(f"{key} = {damaged} was taken")
+
+
+@pytest.mark.parametrize(
+    ("key", "change"),
+    [
+        ("merges_", lambda merges: merges[:-1]),
+        ("merges_", lambda merges: merges[::-1]),
+        ("merges_", lambda merges: merges[[0] * len(merges)]),
+        ("piece_regions_", np.zeros_like),
+        ("anchor_regions_", np.zeros_like),
+        ("piece_groups_", np.zeros_like),
+        ("firmness_", lambda firmness: firmness[1:]),
+    ],
+)
+def test_so_are_attributes_that_contradict_each_other(key, change, tmp_path):
+    document = json.loads((SAVED / "AutoKMeans-1.json").read_text())
+    changed = change(np.array(document["fitted"][key]["values"]))
+    document["fitted"][key] |= {"values": changed.tolist(), "shape": changed.shape}
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=f"is damaged: .*{key}"):
+        ckmeans.load(tmp_path / "m.json")

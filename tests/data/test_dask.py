@@ -1,5 +1,7 @@
 """Dask arrays and DataFrames give the in-memory result, on the local scheduler and on worker processes."""
 
+import pickle
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -192,3 +194,70 @@ def test_what_cannot_run_on_dask_says_what_to_do_instead():
         AutoKMeans(rule="paper").fit(da.ones((9, 2)))
     with pytest.raises(TypeError, match="give a Dask X to KMeans"):
         MiniBatchKMeans(2).fit(da.ones((9, 2)))
+
+
+def shuffled_frame(how):
+    """Two groups, far apart in x. A row has weight only if its y is above 0."""
+    rng = np.random.default_rng(0)
+    group, y = rng.integers(2, size=4000), rng.normal(size=4000)
+    table = pd.DataFrame({"x": 30 * group + rng.normal(size=4000), "y": y, "key": rng.integers(50, size=4000)})
+    table = table.assign(group=group, weight=(y > 0) * 1.0)
+    lazy = dd.from_pandas(table, 5)
+    if how == "merge":
+        return table, lazy.merge(dd.from_pandas(pd.DataFrame({"key": range(50), "z": 1}), 3), broadcast=False)
+    return table, getattr(lazy, how)("key")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "how"),
+    [("local", "set_index"), ("local", "shuffle"), ("local, nothing kept", "sort_values"), ("cluster", "merge")],
+    indirect=["scheduler"],
+)
+def test_after_a_shuffle_each_weight_and_label_belongs_to_its_own_row(scheduler, how):
+    table, lazy = shuffled_frame(how)
+    rows = lazy[["x", "y"]]
+    want = table[table.weight > 0].groupby("group")[["x", "y"]].mean().to_numpy()
+    model = KMeans(2, init=want).fit(rows, sample_weight=lazy.weight * 2)
+    np.testing.assert_allclose(model.cluster_centers_, want)
+    assert model.score(rows, sample_weight=lazy.weight * 2) == pytest.approx(-model.inertia_)
+    joined = lazy.assign(fitted=model.labels_, new=model.predict(rows), far=model.transform(rows)[0] > 15).compute()
+    for column in ("fitted", "new", "far"):
+        np.testing.assert_array_equal(joined[column], joined.group)
+
+
+@pytest.mark.parametrize("scheduler", ["local", "local, nothing kept"], indirect=True)
+def test_so_it_does_in_finding_k(scheduler):
+    _, lazy = shuffled_frame("merge")
+    model = AutoKMeans().fit(lazy[["x", "y"]], sample_weight=lazy.weight)
+    assert model.piece_centers_[:, 1].min() > 0
+    joined = lazy.assign(cluster=model.labels_, one=model.cut(1)).compute()
+    assert reference.same_partition(joined.cluster, joined.group)
+    assert not joined.one.any()
+
+
+def test_weights_that_cannot_follow_a_shuffle_are_refused():
+    table, lazy = shuffled_frame("shuffle")
+    for rows, weights in [
+        (lazy[["x", "y"]], table.weight.to_numpy()),
+        (lazy[["x", "y"]], dd.from_pandas(table, 5).weight),
+        (lazy[["x", "y"]], shuffled_frame("sort_values")[1].weight),
+        (lazy[["x", "y"]].to_dask_array(), lazy.weight.to_dask_array()),
+        (dd.from_pandas(table, 5)[["x", "y"]], lazy.weight),
+    ]:
+        with pytest.raises(ValueError, match="persist that DataFrame"):
+            KMeans(2).fit(rows, sample_weight=weights)
+    held = lazy.persist()
+    model = KMeans(2).fit(held[["x", "y"]].to_dask_array(), sample_weight=held.weight.to_dask_array())
+    assert model.cluster_centers_[:, 1].min() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "model"), [("cluster", KMeans(3)), ("local", AutoKMeans())], indirect=["scheduler"]
+)
+def test_a_pickle_holds_no_rows(scheduler, model):
+    X = reference.blobs(60_000, 6, 3)[0]
+    for rows in (da.from_array(X, (30_000, 6)).persist(), dd.from_pandas(pd.DataFrame(X), 2)):
+        pickled = pickle.dumps(model.fit(rows))
+        assert X[12_345, 3].tobytes() not in pickled
+        assert len(pickled) < X.nbytes / 4
+        np.testing.assert_array_equal(pickle.loads(pickled).predict(X), model.labels_.compute())

@@ -93,6 +93,19 @@ except KeyboardInterrupt:
             2,
         ),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+        *(
+            (f"3:{listed}:/", {f"{mount}/cpu.cfs_quota_us": "200000", f"{mount}/cpu.cfs_period_us": "100000"}, threads)
+            for listed, mount, threads in [
+                ("cpuacct,cpu", "cpu,cpuacct", 2),
+                ("cpu,cpuacct", "cpuacct,cpu", 2),
+                ("cpu,cpuacct", "cpu", 2),
+                ("cpuset", "cpuset", 64),
+            ]
+        ),
+        ("0::/my job/box", {"my job/cpu.max": "200000 100000", "my job/box/cpu.max": "max 100000"}, 2),
+        ("0::/docker/abc/inner", {"cpu.max": "400000 100000", "inner/cpu.max": "200000 100000"}, 2),
+        ("0::/box", {"unified/box/cpu.max": "200000 100000"}, 2),
+        ("0::/", {"cpu.max": "200000 0"}, 64),
         ("", {}, 64),
     ],
 )

@@ -113,7 +113,8 @@ def test_a_fit_is_that_of_kmeans_bit_for_bit(problem, weighted, started, runs):
     X, k, rng = problem
     weights = rng.choice([0.5, 1, 30], len(X)) if weighted else None
     start = X[rng.choice(len(X), k, replace=False)] if started else None
-    model = KMeans(k, init=start if started else "k-means++", n_init=runs, random_state=7).fit(X, sample_weight=weights)
+    settings = {"init": start} if started else {"n_init": runs}
+    model = KMeans(k, random_state=7, **settings).fit(X, sample_weight=weights)
     fit = result("fit", X, k, weights=weights, start=start, runs=runs, seed=7)
     np.testing.assert_array_equal(fit["labels"], model.labels_)
     np.testing.assert_array_equal(fit["centers"][: fit["found"][0]], model.cluster_centers_)

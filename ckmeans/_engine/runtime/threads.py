@@ -11,24 +11,45 @@ from . import dispatch, pool
 def cgroup_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
     """The cores' worth of time that Linux grants this process: the tightest limit on its cgroup or above it."""
     cores = math.inf
-    for line in _words(membership):
-        _, controllers, path = line.split(":", 2) if line.count(":") >= 2 else ("", "other", "")
-        if controllers and "cpu" not in controllers.split(","):
+    for line in _text(membership).splitlines():
+        if line.count(":") < 2:
             continue
-        group = Path(path.lstrip("/"))
-        for folder in (root / controllers / part for part in (group, *group.parents)):
-            limit = _words(folder / "cpu.max")
-            limit = limit or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
-            if len(limit) == 2 and limit[0].isdigit():
-                cores = min(cores, int(limit[0]) / int(limit[1]))
+        _, controllers, group = line.split(":", 2)
+        for mount in _mounts(root, controllers):
+            folder = _folder_of(mount, Path(group.lstrip("/")))
+            for part in (folder, *folder.parents):
+                cores = min(cores, _limit(mount / part))
     return cores
 
 
-def _words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except (OSError, ValueError):
+def _mounts(root: Path, controllers: str) -> list[Path]:
+    """Where this hierarchy may be mounted, if it can limit the CPU. A mount may list controllers in any order."""
+    if not controllers:  # version 2, alone or beside version 1
+        return [root, root / "unified"]
+    if "cpu" not in controllers.split(","):
         return []
+    return [mount for mount in root.glob("*cpu*") if "cpu" in mount.name.split(",")]
+
+
+def _folder_of(mount: Path, group: Path) -> Path:
+    """A container's mount starts part of the way down the path that the kernel lists."""
+    tails = (Path(*group.parts[depth:]) for depth in range(len(group.parts)))
+    return next((tail for tail in tails if os.path.isdir(mount / tail)), Path())  # noqa: PTH112 (it never raises)
+
+
+def _limit(folder: Path) -> float:
+    words = _text(folder / "cpu.max").split()
+    words = words or [_text(folder / name).strip() for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    if len(words) == 2 and all(word.isdecimal() and int(word) > 0 for word in words):
+        return int(words[0]) / int(words[1])
+    return math.inf
+
+
+def _text(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except (OSError, ValueError):
+        return ""
 
 
 _own_quota = cache(cgroup_quota)
