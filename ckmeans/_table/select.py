@@ -155,7 +155,8 @@ def _read_columns(
         elif doubtful:
             mark = habit or "."
             against_habit = mark not in doubtful and (habit != "." or proved)
-            if against_habit or (mark in doubtful and table.separator in (";", "\t") and _has_hundreds(texts[i])):
+            any_locale = table.separator in (";", "\t") or i in table.stored
+            if against_habit or (mark in doubtful and any_locale and _has_hundreds(table.cells[i])):
                 row = table.rows[pc.index(texts[i], doubtful).as_py()]
                 doubts[i] = (
                     f"{doubtful!r} in row {row} of column {table.names[i]!r} is ambiguous: its mark could stand for"

@@ -132,3 +132,9 @@ def test_an_opendocument_sheet(answer):
         file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         file.writestr("content.xml", f"<office:document-content>{table}</office:document-content>")
     assert answer("t.ods", "-k", 1)["centers"] == [[2]]
+
+
+def test_text_that_may_have_thousands_among_stored_numbers_is_ambiguous(refusal, answer):
+    workbook(["x"], [635], ["1.365"]).save("t.xlsx")
+    assert "'1.365' in row 3 of column 'x' is ambiguous" in refusal("t.xlsx")
+    assert answer("t.xlsx", "-k", 1, "--decimal", "comma")["centers"] == [[1000]]
