@@ -10,10 +10,11 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from ..rows.dtypes cimport FLOAT32, DType, itemsize, load_value
 from ..rows.frame cimport Frame
 from ..rows.labels cimport LEAF, NO_LABEL, Labels, keep_leaves, rows_in_leaf, store_leaf
+from ..rows.loaders cimport prefetch_bytes
 from ..rows.nearest cimport Problem
 from ..rows.views cimport Rows, cell_of, row_at, same_rows
 from ..runtime.arithmetic cimport ceil_div, round_up
-from ..runtime.memory cimport CACHE_LINE, Arena, new_floats, new_int32s
+from ..runtime.memory cimport Arena, new_floats, new_int32s
 from ..runtime.pool cimport Task, run_tasks
 from ..runtime.scratch cimport (
     Layout, Scratch, carve_doubles, carve_int32s, carve_masks, measuring_layout, new_scratch, worker_layout,
@@ -51,6 +52,7 @@ cdef struct Boxes:
     int32_t* leaf_label  # the label of all of a leaf's rows, or NO_LABEL
     float* centers  # k x d, in the frame
     Scratch scratch
+    void (*pack)(const Boxes* boxes, int64_t start, float* panel) noexcept nogil  # `pack_leaf`, which is slower inlined
 
 
 cdef struct BoxLists:
@@ -97,6 +99,7 @@ cdef inline void open_boxes(
     boxes.labels = labels
     boxes.frame = frame
     boxes.prune = prune
+    boxes.pack = pack_leaf
     boxes.packed = False
     boxes.task_rows = unit * max(1, min(FANOUT * BRANCH // unit, n // (MIN_BOX_TASKS * unit)))
     boxes.panels = NULL
@@ -123,17 +126,20 @@ cdef inline void transpose_leaf(
     cdef int64_t i, j
     cdef int64_t d = rows.d
     cdef int64_t count = min(<int64_t>LEAF, rows.n - start)
+    cdef int64_t size = itemsize(dtype)
     cdef double origin
     cdef double scale = frame.scale
     if index != NULL:
         for i in range(start + LEAF, min(start + 2 * LEAF, rows.n)):
-            prefetch(<const char*>data + index[i] * d * itemsize(dtype))
+            prefetch(<const char*>data + index[i] * d * size)
     for j in range(d):
         origin = frame.origin[j]
         if index != NULL:
             for i in range(count):
                 out[i] = <float>((load_value(data, dtype, index[start + i] * d + j) - origin) * scale)
         else:
+            if start + 2 * LEAF <= rows.n:  # the first column waits for the whole leaf, unless it was fetched in shares
+                prefetch_bytes(<const char*>data + ((start + LEAF) * d + j * LEAF) * size, LEAF * size)
             for i in range(count):
                 out[i] = <float>((load_value(data, dtype, (start + i) * d + j) - origin) * scale)
         for i in range(count, LEAF):
@@ -186,7 +192,7 @@ cdef inline void build_nodes(const Boxes* boxes, float* node, int64_t start, int
     for leaf in range(ceil_div(stop - start, LEAF)):
         panel = boxes.panels + (start + leaf * LEAF) * d
         branch_node = node + (1 + leaf // FANOUT) * node_floats(d)
-        pack_leaf(boxes, start + leaf * LEAF, panel)
+        boxes.pack(boxes, start + leaf * LEAF, panel)
         bound_child(branch_node, leaf % FANOUT, d, panel, panel, LEAF)
         boxes.leaf_label[start // LEAF + leaf] = NO_LABEL
     for branch in range(ceil_div(stop - start, BRANCH)):
@@ -403,10 +409,7 @@ cdef inline void give_leaf(const Boxes* boxes, int64_t start, int32_t label) noe
 
 cdef inline void prefetch_panel(const Boxes* boxes, int64_t d, int64_t row) noexcept nogil:
     """That of a row's leaf. The CPU does not fetch it by itself, since leaves with one candidate are skipped."""
-    cdef const char* panel = <const char*>(boxes.panels + (row - row % LEAF) * d)
-    cdef int64_t at
-    for at from 0 <= at < d * LEAF * <int64_t>sizeof(float) by CACHE_LINE:
-        prefetch(panel + at)
+    prefetch_bytes(boxes.panels + (row - row % LEAF) * d, d * LEAF * sizeof(float))
 
 
 cdef inline void label_all_leaves(
@@ -420,7 +423,7 @@ cdef inline void label_all_leaves(
         if boxes.panels != NULL:
             panel = boxes.panels + at * d
         if boxes.panels == NULL or not boxes.packed:
-            pack_leaf(boxes, at, panel)
+            boxes.pack(boxes, at, panel)
         label_leaf(boxes, d, panel, at, boxes.problem.all_centers, boxes.problem.k, lists)
 
 

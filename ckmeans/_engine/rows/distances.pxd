@@ -8,8 +8,8 @@ from ..runtime.context cimport NOT_FINITE, Context, fail, failed
 from ..runtime.memory cimport Arena, allocate, new_arena, release
 from ..runtime.pool cimport run_tasks
 from ..runtime.simd cimport (
-    LANES, d_fma, d_le, d_load, d_set, d_sqrt, d_store, d_sub, f_fma, f_le, f_load, f_set, f_sqrt, f_store_some, f_sub,
-    vd, vf,
+    LANES, d_fma, d_le, d_load, d_set, d_sqrt, d_store_some, d_sub, f_fma, f_le, f_load, f_set, f_sqrt, f_store_some,
+    f_sub, vd, vf,
 )
 from ..runtime.vectors cimport DOUBLE_LANES, MAX_LANES, pop_lowest_bit
 from .dtypes cimport FLOAT32, DType, computed_type, itemsize, load_value, store_value
@@ -38,6 +38,8 @@ cdef struct Distances:
     int64_t strips_per_task
     void* panels  # the centres as vectors x d x lanes; this and the next are of the result's type
     void* out
+    # `mend_tile`. Inlined, that rare work would take registers from every tile.
+    void (*mend)(const Distances* job, int64_t start, int64_t c, const unsigned* inaccurate) noexcept nogil
 
 
 cdef struct Squares:
@@ -68,17 +70,13 @@ cdef inline unsigned store_roots(
     const Squares* total, DType dtype, void* out, int64_t at, int64_t count
 ) noexcept nogil:
     """Store the first `count`. Return a bit for each whose square overflowed or vanished."""
-    cdef double roots[DOUBLE_LANES]
     cdef unsigned accurate
-    cdef int64_t lane
     if dtype == FLOAT32:
         accurate = f_le(f_set(MIN_FLOAT_SQUARE), total.floats) & f_le(total.floats, f_set(MAX_FLOAT_SQUARE))
         f_store_some(<float*>out + at, f_sqrt(total.floats), <int>count)
     else:
         accurate = d_le(d_set(MIN_SQUARE), total.doubles) & d_le(total.doubles, d_set(MAX_SQUARE))
-        d_store(<double*>out + at if count == DOUBLE_LANES else &roots[0], d_sqrt(total.doubles))
-        for lane in range(count % DOUBLE_LANES):
-            (<double*>out)[at + lane] = roots[lane]
+        d_store_some(<double*>out + at, d_sqrt(total.doubles), <int>count)
     return ~accurate & ((1u << count) - 1)
 
 
@@ -91,10 +89,10 @@ cdef inline bint distance_tile(
     cdef int64_t d = job.rows.d
     cdef int64_t lanes = lanes_for(dtype)
     cdef const void* panel = <const char*>job.panels + c * d * itemsize(computed_type(dtype))
-    cdef int64_t i, j, first, count
+    cdef int64_t last_count = min(lanes, job.k - c - (vectors - 1) * lanes)
+    cdef int64_t j, at, count
     cdef int r, v
-    cdef unsigned mask
-    cdef unsigned any_bits = 0
+    cdef unsigned masks[TILE_HEIGHT]
     for r in range(TILE_HEIGHT):
         rows[r] = row_at(&job.rows, min(start + r, job.rows.n - 1))
         for v in range(vectors):
@@ -105,15 +103,16 @@ cdef inline bint distance_tile(
             for v in range(vectors):
                 add_square(&totals[r][v], rows[r], dtype, j, panel, v * d + j)
     for r in range(TILE_HEIGHT):
-        i = min(start + r, job.rows.n - 1)
-        mask = 0
+        at = min(start + r, job.rows.n - 1) * job.k + c
+        masks[r] = 0
         for v in range(vectors):
-            first = c + v * lanes
-            count = min(lanes, job.k - first)
-            mask |= store_roots(&totals[r][v], dtype, job.out, i * job.k + first, count) << v * lanes
-        inaccurate[r] = mask
-        any_bits |= mask
-    return any_bits != 0
+            count = last_count if v == vectors - 1 else lanes
+            masks[r] |= store_roots(&totals[r][v], dtype, job.out, at + v * lanes, count) << v * lanes
+    if masks[0] | masks[1] | masks[2] | masks[3] == 0:
+        return False
+    for r in range(TILE_HEIGHT):
+        inaccurate[r] = masks[r]
+    return True
 
 
 cdef inline bint is_finite_row(const Rows* rows, const void* row) noexcept nogil:
@@ -140,7 +139,9 @@ cdef inline void mend_tile(const Distances* job, int64_t start, int64_t c, const
                 fail(job.context, NOT_FINITE)
 
 
-cdef inline void distance_strip(const Distances* job, DType dtype, int64_t strip) noexcept nogil:
+cdef inline void distance_strip(const Distances* shared, DType dtype, int64_t strip) noexcept nogil:
+    cdef Distances job = shared[0]  # a copy, so that the compiler knows that no store changes it
+    job.rows.dtype = dtype
     cdef unsigned inaccurate[TILE_HEIGHT]
     cdef int64_t lanes = lanes_for(dtype)
     cdef int64_t stop = min(job.rows.n, (strip + 1) * STRIP_ROWS)
@@ -152,22 +153,22 @@ cdef inline void distance_strip(const Distances* job, DType dtype, int64_t strip
         wide = two_fit and c + lanes < job.k
         for start from strip * STRIP_ROWS <= start < stop by TILE_HEIGHT:
             if wide:
-                needs_mending = distance_tile(job, dtype, start, c, 2, inaccurate)
+                needs_mending = distance_tile(&job, dtype, start, c, 2, inaccurate)
             else:
-                needs_mending = distance_tile(job, dtype, start, c, 1, inaccurate)
+                needs_mending = distance_tile(&job, dtype, start, c, 1, inaccurate)
             if needs_mending:
-                mend_tile(job, start, c, inaccurate)
+                job.mend(shared, start, c, inaccurate)
         c += 2 * lanes if wide else lanes
 
 
 cdef inline void distance_task(void* shared, int64_t task, int worker) noexcept nogil:
-    cdef Distances job = (<Distances*>shared)[0]  # a copy, so that the compiler knows that no store changes it
+    cdef const Distances* job = <Distances*>shared
     cdef int64_t strip
     for strip in range(task * job.strips_per_task, (task + 1) * job.strips_per_task):
         if job.rows.dtype == FLOAT32:
-            distance_strip(&job, FLOAT32, strip)
+            distance_strip(job, FLOAT32, strip)
         else:
-            distance_strip(&job, job.rows.dtype, strip)
+            distance_strip(job, job.rows.dtype, strip)
 
 
 cdef inline void fill_panels(const Distances* job) noexcept nogil:
@@ -191,7 +192,8 @@ cdef inline void all_distances(Context* context, Rows rows, const double* center
     cdef int64_t strips = max(1, min(rows.n // (MIN_DISTANCE_TASKS * STRIP_ROWS), MAX_TASK_STRIPS_TIMES_K // k))
     cdef void* panels = allocate(&arena, round_up(k, lanes) * rows.d, itemsize(computed_type(rows.dtype)))
     cdef Distances job = Distances(
-        context=context, rows=rows, centers=centers, k=k, strips_per_task=strips, panels=panels, out=out
+        context=context, rows=rows, centers=centers, k=k, strips_per_task=strips, panels=panels, out=out,
+        mend=mend_tile,
     )
     if not failed(context):
         fill_panels(&job)

@@ -31,6 +31,12 @@ cdef inline vf load_floats(const float* row, int64_t j, int64_t left) noexcept n
     return f_load_some(row + j, <int>left)
 
 
+cdef inline void prefetch_bytes(const void* start, int64_t size) noexcept nogil:
+    cdef int64_t at
+    for at from 0 <= at < size by CACHE_LINE:
+        prefetch(<const char*>start + at)
+
+
 cdef inline void prefetch_row(const Rows* rows, int64_t i) noexcept nogil:
     cdef const char* row = <const char*>row_at(rows, i)
     cdef int64_t at

@@ -9,12 +9,13 @@ from libc.string cimport memset
 
 from ..runtime.arithmetic cimport exponent_of
 from ..runtime.context cimport TOO_WIDE, fail, failed
-from ..runtime.memory cimport CACHE_LINE, Arena, new_doubles, new_flags, new_int32s, new_int64s, zero_doubles
+from ..runtime.memory cimport Arena, new_doubles, new_flags, new_int32s, new_int64s, zero_doubles
 from ..runtime.pool cimport run_tasks
 from ..runtime.simd cimport prefetch
 from .dtypes cimport itemsize
 from .exact cimport MIN_KEPT_SHARE
 from .labels cimport NO_LABEL
+from .loaders cimport prefetch_bytes
 from .sparse_exact cimport SparseProblem, scaled_square
 from .stats cimport ClusterStats
 from .views cimport SparseRows, sparse_value, sparse_weight
@@ -92,15 +93,10 @@ cdef inline void prefetch_members(const SparseSums* sums, int64_t member) noexce
     cdef const SparseRows* rows = &sums.problem.rows
     cdef int64_t later = sums.members[member + 2 * MEMBERS_AHEAD]
     cdef int64_t first = rows.starts[sums.members[member + MEMBERS_AHEAD]]
-    cdef const char* columns = <const char*>(rows.columns + first)
-    cdef const char* values = <const char*>rows.values + first * itemsize(rows.dtype)
-    cdef size_t line
     prefetch(rows.starts + later)
     prefetch(sums.problem.row_norms + later)
-    for line in range(PREFETCHED_VALUES * sizeof(int32_t) // CACHE_LINE):
-        prefetch(columns + line * CACHE_LINE)
-    for line in range(PREFETCHED_VALUES * sizeof(double) // CACHE_LINE):
-        prefetch(values + line * CACHE_LINE)
+    prefetch_bytes(rows.columns + first, PREFETCHED_VALUES * sizeof(int32_t))
+    prefetch_bytes(<const char*>rows.values + first * itemsize(rows.dtype), PREFETCHED_VALUES * sizeof(double))
 
 
 cdef inline double weight_scale_of(const SparseSums* sums, int64_t c) noexcept nogil:

@@ -113,6 +113,7 @@ OP vd d_load_some(const double *p, int n) { return _mm512_maskz_loadu_pd((__mmas
 OP vd d_widen(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
 OP vd d_widen_some(const float *p, int n) { return _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)FIRST(n), p)); }
 OP void d_store(double *p, vd a) { _mm512_storeu_pd(p, a); }
+OP void d_store_some(double *p, vd a, int n) { _mm512_mask_storeu_pd(p, (__mmask8)FIRST(n), a); }
 OP vd d_add(vd a, vd b) { return _mm512_add_pd(a, b); }
 OP vd d_sub(vd a, vd b) { return _mm512_sub_pd(a, b); }
 OP vd d_mul(vd a, vd b) { return _mm512_mul_pd(a, b); }
@@ -520,6 +521,11 @@ OP vi i_dot_bytes(vi sum, vi a, vi b) { (void)a, (void)b; return sum; }
 OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }
 
 #ifndef CKMEANS_AVX512
+OP void d_store_some(double *p, vd a, int n) {
+    double lanes[8];
+    d_store(n == 8 ? p : lanes, a);
+    for (int i = 0; i < n % 8; i++) p[i] = lanes[i];
+}
 OP int i_store_masked(int32_t *p, unsigned m, vi a) {
     int32_t lanes[LANES];
     int l, n = 0;

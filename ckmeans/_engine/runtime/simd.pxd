@@ -3,7 +3,7 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
 
-cdef extern from "simd.h" nogil:
+cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside the generated C is never found
     enum:
         LANES
         TILE_ROWS
@@ -76,6 +76,7 @@ cdef extern from "simd.h" nogil:
     vd d_widen(const float* p)
     vd d_widen_some(const float* p, int n)
     void d_store(double* p, vd a)
+    void d_store_some(double* p, vd a, int n)
     vd d_add(vd a, vd b)
     vd d_sub(vd a, vd b)
     vd d_mul(vd a, vd b)
