@@ -9,6 +9,7 @@ except ImportError as error:
     ) from error
 
 from ._auto import AutoKMeans
+from ._breaks import Breaks, breaks
 from ._engine.runtime.threads import build_info
 from ._find_k.measure import gaps
 from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
@@ -21,11 +22,13 @@ from ._table_model import TableModel, load
 
 __all__ = [
     "AutoKMeans",
+    "Breaks",
     "FewDistinctRowsWarning",
     "Iteration",
     "KMeans",
     "MiniBatchKMeans",
     "TableModel",
+    "breaks",
     "build_info",
     "gaps",
     "load",

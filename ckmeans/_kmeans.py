@@ -57,8 +57,9 @@ class KMeans(CenterModel):
     Parameters
     ----------
     n_clusters : the number of clusters.
-    init : "k-means++" seeds greedily, and then moves useless centres to where the error is. The others are plain
-        Lloyd iteration: "random" distinct rows, an array of centres, or `init(X, n_clusters, random_state)`.
+    init : "k-means++" seeds greedily, and then moves useless centres to where the error is; in one column it gives
+        the exact optimum. The others are plain Lloyd iteration: "random" distinct rows, an array of centres, or
+        `init(X, n_clusters, random_state)`.
     n_init : the number of runs, of which the lowest SSE is kept. "auto" is 10 for "random" or a callable, else 1.
     max_iter : the most iterations in a run.
     tol, abs_tol : a run stops when no label changes, or the SSE falls by less than `tol` times itself, or `abs_tol`.
@@ -128,11 +129,13 @@ class KMeans(CenterModel):
         init = self.init
         named = isinstance(init, str)
         runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=4)
+        search = named and init == "k-means++"
         centers, self.labels_, self.sse_history_ = dataset.fit(
             k,
             init if named else given_starts(init, dataset, k, runs, seed),
             runs=runs,
-            search=named and init == "k-means++",
+            search=search,
+            thorough=search,
             renumber=named or callable(init),
             max_iter=max_iter,
             tol=tol,

@@ -292,6 +292,7 @@ cdef int fit_any(Rows rows, const void* start, Options options, int threads, Fit
         options.given = read_centers(&call, start)
         options.runs = 1
         options.search = False
+        options.thorough = False
         options.renumber = False
     result.centers = new_centers(&call)
     result.labels = out.labels if out.labels != NULL else new_int32s(&call.arena, rows.n)

@@ -28,6 +28,7 @@ class FitOptions(TypedDict, total=False):
 
     runs: int
     search: bool
+    thorough: bool
     renumber: bool
     max_iter: int
     tol: float
@@ -127,6 +128,9 @@ class Dataset:
 
         `budget` caps the bytes that the bounds of a dense array may take.
         """
+        if options.get("thorough") and self._is_sortable_column():
+            start = self._optimal_start(k)
+            options |= FitOptions(runs=1, search=False, thorough=False)
         if isinstance(start, str):
             start = self.draw_starts(start, k, options.get("runs", 1), options.get("seed", 0))
         try:
@@ -155,6 +159,24 @@ class Dataset:
             starts[~starts.any(axis=2), 0] = 1  # a mean of rows that cancel has no direction, and any will do
             return unit_centers(starts)
         return starts
+
+    def _is_sortable_column(self) -> bool:
+        n, d = self.shape
+        return d == 1 and self.metric == "euclidean" and bindings.can_sort_column(n, self._column_budget())
+
+    def _column_budget(self) -> float:
+        return checks.MAPPED_BUDGET
+
+    def _optimal_start(self, k: int) -> Doubles:
+        """The best centres of one column, as 1 x k x 1. The last repeats where distinct values are too few."""
+        column = self.take(np.arange(self.shape[0]))
+        try:
+            centers, _, _ = bindings.fit(
+                column.dense_rows(), k, "k-means++", self.all_weights(), self.threads(), search=True, thorough=True
+            )
+        except NotFiniteError:
+            self.raise_bad_cell()
+        return np.pad(centers, ((0, k - len(centers)), (0, 0)), "edge")[None]
 
     def _draw_start(self, name: str, k: int, seed: int, max_iter: int) -> Doubles:
         n, d = self.shape
@@ -224,6 +246,9 @@ class Part(Dataset):
 
     def _rows_per_part(self) -> int:
         raise NotImplementedError
+
+    def _column_budget(self) -> float:
+        return math.inf
 
     def all_weights(self) -> Doubles | None:
         return self.weights

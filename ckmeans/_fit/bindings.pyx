@@ -16,6 +16,7 @@ from .._engine.runtime.memory cimport release
 from .._engine.seam cimport Source
 from .blocks cimport Block
 from .calls cimport Call, SparseView, array_of_doubles, memory_of, new_labels, rows_of
+from .column cimport column_fits
 from .options cimport GIVEN, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Start, default_budget, default_options
 from .python_source cimport PythonSource
 from .restarts cimport Result, fit_rows, fit_source
@@ -109,6 +110,11 @@ def start_sample_size(*, int64_t k, start, int64_t n, int64_t d):
     return copied_sample_size(start_named(start), k, n, d)
 
 
+def can_sort_column(int64_t n, double budget):
+    """Whether `budget` bytes are enough to find the optimum for n rows of one column."""
+    return column_fits(n, budget)
+
+
 def start_from_sample(
     sample, *, int64_t k, start, int64_t n, uint64_t seed, weights=None, bint spherical=False,
     int64_t max_iter=DEFAULT_MAX_ITER, int threads=0,
@@ -135,8 +141,8 @@ def start_from_sample(
 
 def fit(
     X, int64_t k, start, weights=None, int threads=0, double budget=INFINITY, *, int64_t runs=1, bint search=False,
-    bint renumber=False, bint spherical=False, int64_t max_iter=DEFAULT_MAX_ITER, double tol=DEFAULT_TOL,
-    double abs_tol=0, uint64_t seed=0, observer=None,
+    bint thorough=False, bint renumber=False, bint spherical=False, int64_t max_iter=DEFAULT_MAX_ITER,
+    double tol=DEFAULT_TOL, double abs_tol=0, uint64_t seed=0, observer=None,
 ):
     """Return the best run's centres, labels and SSE history. options.pxd says what the options are.
 
@@ -147,8 +153,8 @@ def fit(
     cdef Fit call = Fit(threads)
     cdef const double[:, :, ::1] given
     call.options = Options(
-        k=k, runs=runs, start=GIVEN, given=NULL, search=search, renumber=renumber, spherical=spherical,
-        max_iter=max_iter, tol=tol, abs_tol=abs_tol, seed=seed, budget=budget, observe=NULL,
+        k=k, runs=runs, start=GIVEN, given=NULL, search=search, thorough=thorough, renumber=renumber,
+        spherical=spherical, max_iter=max_iter, tol=tol, abs_tol=abs_tol, seed=seed, budget=budget, observe=NULL,
     )
     if isinstance(start, str):
         call.options.start = start_named(start)

@@ -19,6 +19,7 @@ cdef struct Options:
     Start start
     const double* given  # runs x k x d
     bint search  # for swaps that move useless centres to where the error is
+    bint thorough  # the optimum in one column, where the budget allows. It needs `search`, and starts that are drawn
     bint renumber  # by falling size
     bint spherical  # keep centres at length 1
     int64_t max_iter
@@ -33,8 +34,8 @@ cdef struct Options:
 cdef inline Options default_options(int64_t k) noexcept nogil:
     """Those of `KMeans`. At a `tol` of 1e-4, fits of data without clusters end 0.3% above scikit-learn's SSE."""
     return Options(
-        k=k, runs=1, start=KMEANS_PLUS_PLUS, given=NULL, search=True, renumber=True, spherical=False, max_iter=300,
-        tol=1e-5, abs_tol=0, seed=0, budget=INFINITY, observe=NULL,
+        k=k, runs=1, start=KMEANS_PLUS_PLUS, given=NULL, search=True, thorough=True, renumber=True, spherical=False,
+        max_iter=300, tol=1e-5, abs_tol=0, seed=0, budget=INFINITY, observe=NULL,
     )
 
 

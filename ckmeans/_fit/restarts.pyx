@@ -7,6 +7,7 @@ from .._core cimport Run, has_empty_cluster, lloyd, new_run, start_run
 from .._engine.kernel cimport kernel
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport copy_doubles, new_arena, new_doubles, release
+from .column cimport column_fits, optimal_centers
 from .options cimport GIVEN, default_budget
 from .renumber cimport renumber
 from .search cimport lloyd_with_swaps
@@ -25,10 +26,28 @@ cdef struct History:
 
 
 cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil:
+    if options.thorough and rows.d == 1 and not options.spherical and column_fits(rows.n, options.budget):
+        fit_column(context, rows, options[0], result)
+        return
     cdef Source source
     kernel().prepare(context, rows, options.k, min(options.budget, default_budget(&rows)), &source)
     make_runs(&source, &rows, options, result)
     source.dispose(&source)
+
+
+cdef void fit_column(Context* context, Rows rows, Options options, Result* result) noexcept nogil:
+    """One plain run from the optimum, which rounds the centres, labels the rows and numbers the clusters."""
+    cdef Arena arena = new_arena(context)
+    cdef double* centers = new_doubles(&arena, options.k)
+    if not failed(context):
+        optimal_centers(context, &rows, options.k, centers)
+    options.start = GIVEN
+    options.given = centers
+    options.runs = 1
+    options.search = False
+    options.thorough = False
+    fit_rows(context, rows, &options, result)
+    release(&arena)
 
 
 cdef void fit_source(Source* source, const Options* options, Result* result) noexcept nogil:
