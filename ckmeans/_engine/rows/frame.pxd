@@ -23,8 +23,8 @@ cdef enum:
     OUTLIER_DISTANCE = 16  # times the median distance from the ninther
     FILLER_ROUNDS = 64  # of as many rows each, in search of those that are not the filler
     SAFE_EXPONENT = 250  # squares of 2 ** ±250 leave room in float64 for outliers, weights and sums
-    FLOAT32_SCALE_EXPONENT = 126  # these two keep the scale a normal number in the rows' precision
-    FLOAT64_SCALE_EXPONENT = 1000
+    FLOAT32_SCALE_EXPONENT = 126  # keeps the scale a normal float32
+    FLOAT64_SCALE_EXPONENT = 970  # a centre whose difference from the origin overflows is then truly out of range
 
 
 cdef struct Frame:

@@ -26,6 +26,8 @@ from .views cimport Rows, dense_rows, row_at, weight_at
 
 
 cdef extern from *:
+    # The losses of the squares and of the weight multiply (docs/error-bounds.md). Ordinary rows seldom lose this much.
+    const double MIN_JOINT_SHARE "0x1p-18"
     const double MAX_WHOLE_NUMBER "0x1p53"  # float64 holds every one up to this
 
 
@@ -401,7 +403,8 @@ cdef inline void report_cluster(const Sums* sums, int64_t c) noexcept nogil:
         stats.scatter[c] = scatter
     else:
         stats.scatter[c] = 0 if isfinite(squares_in) else INFINITY
-    if not (squares_in <= scatter / MIN_KEPT_SHARE and weight_in <= weight / MIN_KEPT_SHARE):
+    cdef bint each_kept = squares_in <= scatter / MIN_KEPT_SHARE and weight_in <= weight / MIN_KEPT_SHARE
+    if not (each_kept and squares_in * (weight_in / weight) <= scatter / MIN_JOINT_SHARE):
         handle_cancellation(sums, c, fresh=weight_out == 0)
 
 
