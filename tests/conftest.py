@@ -29,8 +29,9 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "heap" in item.fixturenames:
-            item.add_marker(pytest.mark.memory)
+        for fixture, marker in (("heap", "memory"), ("probe", "checkout")):
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
 
 
 @pytest.fixture(scope="session")

@@ -86,10 +86,10 @@ def awkward(kind, n, d, dtype, rng):
 
 
 @st.composite
-def problems(draw, kinds=KINDS):
+def problems(draw, kinds=KINDS, widths=(1, 2, 3, 4, 5, 7, 9, 16, 21, 40, 67, 130), heights=None):
     """Rows, k and a generator, in shapes that reach every path of the engine."""
-    d = draw(st.sampled_from([1, 2, 3, 4, 5, 7, 9, 16, 21, 40, 67, 130]))
-    n = draw(st.sampled_from([1, 5, 6, 63, 65, 300, 1100, 2500 if d > 9 else 9000]))
+    d = draw(st.sampled_from(widths))
+    n = draw(st.sampled_from(heights or [1, 5, 6, 63, 65, 300, 1100, 2500 if d > 9 else 9000]))
     k = min(n, draw(st.sampled_from([1, 2, 3, 8, 17, 33, 70, 130, 270])))
     rng = np.random.default_rng(draw(st.integers(0, 1 << 32)))
     return awkward(draw(st.sampled_from(kinds)), n, d, draw(st.sampled_from([np.float32, np.float64])), rng), k, rng
