@@ -4,7 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._base.centers import CenterModel
 from ._data import checks
 from ._data.dataset import Dataset, Observer
 from ._data.opening import open_dataset
+from ._data.sizes.fit import fit_within_limits
 from ._data.starts import count_runs, given_starts
 from ._fit import bindings
 from ._support.types import Doubles, Floats, Labels
@@ -57,6 +58,8 @@ class KMeans(CenterModel):
     Parameters
     ----------
     n_clusters : the number of clusters.
+    min_size, max_size : limits on each cluster's number of rows or, with `sample_weight`, on its weight. `labels_` are
+        then the cheapest that keep them, and `predict` still gives each row its nearest centre.
     init : "k-means++" seeds greedily, and then moves useless centres to where the error is; in one column it gives
         the exact optimum. The others are plain Lloyd iteration: "random" distinct rows, an array of centres, or
         `init(X, n_clusters, random_state)`.
@@ -78,11 +81,15 @@ class KMeans(CenterModel):
     """
 
     _model_attributes = "cluster_centers_", "inertia_", "n_iter_", "sse_history_", "n_features_in_"
+    min_size: float | None = None  # for pickles of 0.1.0, which have neither
+    max_size: float | None = None
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
+        min_size: float | None = None,
+        max_size: float | None = None,
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
@@ -97,6 +104,8 @@ class KMeans(CenterModel):
         callback: Callable[[Iteration], object] | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.min_size = min_size
+        self.max_size = max_size
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -130,7 +139,10 @@ class KMeans(CenterModel):
         named = isinstance(init, str)
         runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=4)
         search = named and init == "k-means++"
-        centers, self.labels_, self.sse_history_ = dataset.fit(
+        fit: Callable[..., tuple[Doubles, Labels, Doubles]] = dataset.fit
+        if self.min_size is not None or self.max_size is not None:
+            fit = partial(fit_within_limits, dataset, min_size=self.min_size, max_size=self.max_size)
+        centers, self.labels_, self.sse_history_ = fit(
             k,
             init if named else given_starts(init, dataset, k, runs, seed),
             runs=runs,
