@@ -8,6 +8,7 @@ from ._auto import AutoKMeans
 from ._data import checks
 from ._data.dense import DenseDataset
 from ._kmeans import warn_of_few_rows
+from ._support.arrays import class_edges
 from ._support.types import Doubles, Labels
 
 
@@ -36,18 +37,8 @@ def breaks(values: Any, k: int | None = None, sample_weight: Any = None) -> Brea
     centers, labels, history = DenseDataset(column, weights).fit(k, "k-means++", search=True, thorough=True)
     if len(centers) < k:
         warn_of_few_rows(len(centers), k, stacklevel=3)
-    return Breaks(class_edges(column[:, 0], labels, centers[:, 0]), labels, centers[:, 0], history.item(-1))
-
-
-def class_edges(values: Doubles, labels: Labels, centers: Doubles) -> Doubles:
-    """The edges of classes that are numbered in rising order."""
-    lowest = np.full(len(centers), np.inf)
-    highest = -lowest
-    np.minimum.at(lowest, labels, values)
-    np.maximum.at(highest, labels, values)
-    midpoints = centers[:-1] / 2 + centers[1:] / 2
-    below_next = np.nextafter(lowest[1:], -np.inf)  # a midpoint that was rounded must not pass a value
-    return np.concatenate([lowest[:1], np.minimum(np.maximum(midpoints, highest[:-1]), below_next), highest[-1:]])
+    means = centers[:, 0]
+    return Breaks(class_edges(column[:, 0], labels, means[:-1] / 2 + means[1:] / 2), labels, means, history.item(-1))
 
 
 def _as_column(values: Any) -> Doubles:

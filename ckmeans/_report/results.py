@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     values: NDArray[Any]  # in the table's units
     scaled: Doubles
     labels: Labels
+    weights: Doubles | None = None
 
 
 class SseCurve(NamedTuple):
@@ -60,10 +61,11 @@ class TableFit:
         unseen = np.flatnonzero(np.bincount(labels[rows], minlength=self.n_clusters)[labels] == 0)
         rows = np.union1d(rows, unseen[np.unique(labels[unseen], return_index=True)[1]])
         scaled = self.scaled[rows].astype(np.float64)
+        weights = None if self.selection.weights is None else self.selection.weights[rows]
         if self.estimator.metric == "cosine":
             scaled /= np.linalg.norm(scaled, axis=1, keepdims=True)
-            return Sample(scaled, scaled, labels[rows])
-        return Sample(self.selection.values[rows], scaled, labels[rows])
+            return Sample(scaled, scaled, labels[rows], weights)
+        return Sample(self.selection.values[rows], scaled, labels[rows], weights)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -80,6 +81,30 @@ def sse_line(answer: Answer) -> str:
     return f"SSE {figure(answer['sse'], 6)}{units if answer['metric'] == 'euclidean' else ' (rows at unit length)'}"
 
 
+def partition_lines(answer: Answer) -> list[str]:
+    """The limits on size, the clusters' weights and one column's class boundaries, where there are any."""
+    lines = []
+    limits = {"at least": answer["min_size"], "at most": answer["max_size"]}
+    if given := " and ".join(f"{word} {size:,.10g}" for word, size in limits.items() if size is not None):
+        unit = f"of {answer['weight_column']}, give or take the heaviest row" if "weights" in answer else "rows"
+        lines.append(f"Each cluster has {given} {unit}.")
+    if "weights" in answer:
+        weights = some([f"{weight:.6g}" for weight in answer["weights"]], MOST_CLUSTERS)
+        lines.append(f"Rows are weighted by {answer['weight_column']}. The clusters have {weights}.")
+    if "edges" in answer:
+        lines.append(f"Class boundaries: {some([f'{edge:.15g}' for edge in _short(answer['edges'])], MOST_CLUSTERS)}.")
+    return lines
+
+
+def _short(edges: list[float]) -> list[float]:
+    """Rounded to a millionth of their range, or finer where a class is narrow."""
+    steps = np.diff(edges)
+    if not steps.any():
+        return edges
+    precision = min(steps.sum() * 1e-6, steps[steps > 0].min() * 1e-3)
+    return [round(edge, -math.floor(math.log10(precision))) for edge in edges]
+
+
 def sets_apart(columns: list[str], contrast: NDArray[np.float64]) -> str:
     top = [i for i in np.argsort(-np.abs(contrast), kind="stable")[:3] if abs(contrast[i]) >= NOTABLE]
     return ", ".join(f"{'high' if contrast[i] > 0 else 'low'} {columns[i]}" for i in top) or "near the average"
@@ -113,6 +138,8 @@ def center_table(answer: Answer) -> list[list[str]]:
 
 
 def cut_short(answer: Answer) -> str:
-    parts = [f"the {MOST_CLUSTERS} largest clusters"] * (answer["k"] > MOST_CLUSTERS)
+    parts = [f"the {MOST_CLUSTERS} {'first' if 'edges' in answer else 'largest'} clusters"] * (
+        answer["k"] > MOST_CLUSTERS
+    )
     parts += [f"the {MOST_COLUMNS} columns that differ most"] * (len(answer["columns"]) > MOST_COLUMNS)
     return f"The tables show {' and '.join(parts)}; --json has all." if parts else ""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .types import Floats, Indices, Labels
+from .types import Doubles, Floats, Indices, Labels
 
 
 def members(labels: Labels, count: int) -> list[Indices]:
@@ -19,3 +19,16 @@ def unit_of(values: Floats) -> float:
     """A power of two that brings the values near 1, where their squares neither overflow nor vanish."""
     largest = max(values.max(), -values.min())
     return math.ldexp(1, -max(math.frexp(largest)[1], -1000))
+
+
+def class_edges(values: Doubles, labels: Labels | Indices, borders: Doubles) -> Doubles:
+    """The least value, the borders and the greatest value, for classes that are numbered in rising order.
+
+    Each border is moved as little as it takes to lie below the next class, and at or above its own.
+    """
+    lowest = np.full(len(borders) + 1, np.inf)
+    highest = -lowest
+    np.minimum.at(lowest, labels, values)
+    np.maximum.at(highest, labels, values)
+    below_next = np.nextafter(lowest[1:], -np.inf)
+    return np.concatenate([lowest[:1], np.maximum(np.minimum(borders, below_next), highest[:-1]), highest[-1:]])

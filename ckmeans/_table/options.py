@@ -27,3 +27,4 @@ class ColumnOptions:
     drop: Sequence[str] = ()
     geo: str | None = None  # "latitude,longitude"
     decimal: str | None = None  # "." or ","; None to go by the numbers themselves
+    weight: str | None = None  # the column of the rows' weights. It is clustered only if `columns` names it too

@@ -31,6 +31,8 @@ class Selection:
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     skipped: dict[str, NDArray[np.int64]] = field(default_factory=dict)  # why: row numbers
     warnings: list[str] = field(default_factory=list)
+    weight_column: str | None = None
+    weights: NDArray[np.float64] | None = None  # of the usable rows
 
 
 def select_for_fit(table: Table, options: ColumnOptions) -> Selection:
@@ -39,7 +41,27 @@ def select_for_fit(table: Table, options: ColumnOptions) -> Selection:
     chosen = find_columns(wanted, table.names)
     if options.geo and len(chosen) != 2:
         raise ValueError("--geo takes two columns, latitude first: --geo LAT,LON")
-    return _select(table, chosen, find_columns(options.drop, table.names), options.decimal, geo=bool(options.geo))
+    weight = find_columns([options.weight] if options.weight else [], table.names)
+    if len(weight) > 1:
+        raise ValueError("--weight takes one column")
+    dropped = [*find_columns(options.drop, table.names), *weight]
+    weights = _select(table, weight, [], options.decimal, geo=False) if weight else None
+    selection = _select(table, chosen, dropped, options.decimal, geo=bool(options.geo))
+    if weights:
+        _add_weights(table, selection, weights)
+    return selection
+
+
+def _add_weights(table: Table, selection: Selection, weights: Selection) -> None:
+    (name,) = weights.columns
+    values = np.full(len(table.rows), np.nan)
+    values[weights.usable] = weights.values[:, 0]
+    if (wrong := selection.usable & ~(values >= 0)).any():
+        raise ValueError(f"column {name!r} has no weight from 0 up in row {some(table.rows[wrong])}")
+    selection.weight_column = name
+    selection.weights = values[selection.usable]
+    if name in selection.left_out:
+        selection.left_out[name] = "the weights"
 
 
 def select_for_model(table: Table, columns: list[str], width: int, decimal: str | None, geo: bool) -> Selection:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,9 @@ def run(options: Namespace) -> None:
         names += [BEFORE, AFTER]
     if options.output:
         check_outputs(options.output, names, [options.file])
-    columns = ColumnOptions(options.columns or (), options.drop or (), options.geo, options.decimal)
+    columns = ColumnOptions(options.columns or (), options.drop or (), options.geo, options.decimal, options.weight)
     how = FitOptions(options.k, options.scale, options.metric, options.seed, options.init, options.runs, options.trace)
+    how = replace(how, min_size=options.min_size, max_size=options.max_size, equal=options.equal)
     with progress() as step:
         fit = fit_table(read_table(options.file, read_options(options)), columns, how, step)
         answer = describe(fit)
@@ -61,7 +63,7 @@ def _print(answer: words.Answer) -> None:
     print(*words.reading_lines(answer), words.scaling_line(answer), sep="\n")
     if "trace" in answer:
         _print_trace(answer["trace"])
-    print("", words.verdict(answer), words.sse_line(answer), sep="\n")
+    print("", words.verdict(answer), words.sse_line(answer), *words.partition_lines(answer), sep="\n")
     clusters = words.cluster_table(answer)
     print_table(clusters, left=range(3, 5))
     centers = words.center_table(answer)

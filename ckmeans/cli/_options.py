@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from .._data.checks import check_amount
 from .._data.opening import METRICS
 from .._data.starts import NAMED_STARTS
 from .._support.version import __version__
@@ -35,6 +36,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
     options.file = options.file or "-"
     if options.k is None and (options.runs or options.init or options.trace):
         parser.error("--runs, --init and --trace are for plain k-means, so they need -k")
+    limited = options.min_size is not None or options.max_size is not None
+    if options.k is None and (limited or options.equal):
+        parser.error("--min-size, --max-size and --equal need -k")
+    if options.equal and limited:
+        parser.error("--equal sets both limits, so it takes no --min-size or --max-size")
     if options.geo and (options.scale not in ("auto", "none") or options.metric != "euclidean"):
         parser.error("--geo measures distance on the globe, so it takes no --scale or --metric")
     return options
@@ -57,6 +63,7 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add("--drop", nargs="+", action="extend", metavar="NAME", help="leave these out as well")
     add("--geo", metavar="LAT,LON", help="cluster places on the globe, by these two columns of degrees")
     add = group.add_argument
+    add("--weight", metavar="COLUMN", help="count each row by this column, in the means and in the limits on size")
     add("--scale", choices=("auto", "standard", "log", "none"), default="auto", help="auto: standard if spreads differ")
     add("--metric", choices=METRICS, default="euclidean", help="cosine is for embeddings")
     add = parser.add_argument_group("how to cluster").add_argument
@@ -64,6 +71,10 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add("--runs", type=_whole(1), metavar="R", help="keep the best of R runs")
     add("--init", choices=NAMED_STARTS, help="how a run starts (default: k-means++)")
     add("--trace", action="store_true", help="show each iteration; with -o, draw before.png and after.png")
+    add = parser.add_argument_group("limits on size, with -k: in rows, or in the units of --weight").add_argument
+    add("--min-size", type=_amount, metavar="N", help="the least that a cluster may have")
+    add("--max-size", type=_amount, metavar="N", help="the most that a cluster may have")
+    add("--equal", action="store_true", help="make the sizes as equal as they can be")
     _add_reading(parser)
     return parser
 
@@ -112,6 +123,13 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(text)
 
     return convert
+
+
+def _amount(text: str) -> float:
+    try:
+        return check_amount(float(text), "it")
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 up, not {text!r}") from None
 
 
 def _encoding(name: str) -> str:
