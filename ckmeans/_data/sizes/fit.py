@@ -11,7 +11,7 @@ from ..._fit.sizes.transport import Transport
 from ..._support.types import Doubles, Labels
 from ..dataset import Dataset, FitOptions, Observer
 from ..dense import DenseDataset
-from .levels import Levels, Start
+from .levels import MOST_SEARCHED_CLUSTERS, Levels, Start
 from .limits import Limits, check_limits
 from .weighted import WeightedTransport, centered
 
@@ -50,9 +50,10 @@ def fit_within_limits(
     centers = np.resize(centers, (k, dataset.shape[1]))  # repeated, if distinct rows are too few
     starts = [levels.best_start(centers, options["max_iter"]) for _ in range(options["runs"])]
     may_suit_rare_rows = limits.smallest_share() < SMALL_CLUSTER and misfit * len(labels) < MOST_MISFIT_ROWS
-    if may_suit_rare_rows or not levels.samples:
+    search = k <= MOST_SEARCHED_CLUSTERS and not levels.samples  # or else it was made on a sample
+    if may_suit_rare_rows or search:
         starts.append(levels.priced(centers))
-    return _best_run(dataset, limits, levels, starts, options | FitOptions(search=not levels.samples))
+    return _best_run(dataset, limits, levels, starts, options | FitOptions(search=search))
 
 
 def _best_run(

@@ -15,7 +15,9 @@ from .limits import Limits
 GROWTH = 4  # from one sample to the next
 LEAST_ROWS_PER_CLUSTER = 12  # 30 take half as long again, and end no lower
 SAMPLE_TOL = 1e-3
-DRAWN_STARTS = 2  # a single start can end 10% high
+# With few clusters, a single start can end 10% high. With more, their luck evens out. A swap also shifts every border
+# between its two ends, so its cost grows with k while its gain shrinks.
+MOST_SEARCHED_CLUSTERS = 64
 
 
 class Start(NamedTuple):
@@ -52,17 +54,18 @@ class Levels:
         return start
 
     def best_start(self, free_centers: Doubles, max_iter: int) -> Start:
-        """The best of a few runs on the smallest sample, refined by swaps and then on each larger one.
+        """The best of three runs on the smallest sample, refined by swaps and then on each larger one.
 
         One starts from the centres of a fit without limits. The others start from rows, which lie where the weight is.
         """
-        if not self.samples:
-            return _unpriced(self._draw(self._limits.k))
-        smallest, *larger = self.samples
-        candidates = [free_centers, *(self._draw(self._limits.k) for _ in range(DRAWN_STARTS))]
-        start = min((self._run(smallest, _unpriced(centers), max_iter) for centers in candidates), key=_sse_of)
-        start = self._run(smallest, start, max_iter, search=True)
-        for sample in larger:
+        start = _unpriced(self._draw(self._limits.k))
+        samples = self.samples
+        if samples and self._limits.k <= MOST_SEARCHED_CLUSTERS:
+            smallest, *samples = samples
+            starts = [_unpriced(free_centers), start, _unpriced(self._draw(self._limits.k))]
+            start = min((self._run(smallest, start, max_iter) for start in starts), key=_sse_of)
+            start = self._run(smallest, start, max_iter, search=True)
+        for sample in samples:
             start = self._run(sample, start, max_iter)
         return start
 
