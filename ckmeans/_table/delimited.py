@@ -22,6 +22,12 @@ TOP_CHARS = 1 << 18  # guessed from: room for a long preamble, and a few millise
 _HINT = re.compile(r'"?sep=(?P<separator>[ -~\t])"?(?=[\r\n])')  # a first line that is meant for Excel
 _COMMENT = re.compile(r"(?m)^[ \t]*#(?:[ \t#][^\r\n]*)?(?=\r?$)")
 _NO_SEPARATOR = "\x1f"  # for a single column: the parsers need some character, and no text holds this one
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_HABITS: dict[str, dict[str, Any]] = {  # how a quoted cell may look, RFC 4180 first, and the parser's options for that
+    _QUOTED: {},
+    f" *{_QUOTED}": {"skipinitialspace": True},
+    r' *"(?:[^"\\]|(?s:\\.))*"': {"skipinitialspace": True, "escapechar": "\\"},
+}
 _NO_QUOTING = {"quoting": csv.QUOTE_NONE}  # as in the many TSV files whose quotation marks are only text
 _LONG_ROW = "row {} has more cells than the table has columns; quote its text, or give --separator"
 
@@ -58,12 +64,31 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
 
 
 def _columns(text: str, separator: str, width: int, longest: int) -> list[Cells]:
-    columns = _parse(text, separator, longest, _quoting(text, separator))
-    if '"' not in text or (row := _row_that_took_in_others(columns, separator, width)) is None:
+    if '"' not in text:
+        return _parse(text, separator, longest, {})
+    ends = r" \t\r\n" if separator == " " else rf"\x{ord(separator):02x}\r\n"
+    habit = next((habit for cell, habit in _HABITS.items() if _all_cells_are(cell, ends, text)), None)
+    if habit is None and separator != "\t":
+        columns = _parse(_quote_quotations(text, ends), separator, longest, {})
+    else:
+        columns = _parse(text, separator, longest, _NO_QUOTING if habit is None else habit)
+    if (row := _row_that_took_in_others(columns, separator, width)) is None:
         return columns
     if separator == "\t":
         return _parse(text, separator, longest, _NO_QUOTING)
     raise ValueError(f"a quotation mark in row {row} takes in the rows below it; close it or remove it")
+
+
+def _all_cells_are(quoted: str, ends: str, text: str) -> bool:
+    """Whether every cell that starts with a quotation mark fits the pattern `quoted`."""
+    cell = rf'({quoted} *| *([^ "{ends}][^{ends}]*)?)'
+    return bool(pc.match_substring_regex(text, rf"^({cell}[{ends}])*{cell}$").as_py())
+
+
+def _quote_quotations(text: str, ends: str) -> str:
+    """Quote each cell such as `"Heroes" live`, whose marks the parser would drop. Quoted cells lose only padding."""
+    cell = rf'(?<![^{ends}])(?: *({_QUOTED}) *(?![^{ends}])|("[^"\r\n]*"[^{ends}]+))'
+    return re.sub(cell, lambda found: found[1] or '"' + found[2].replace('"', '""') + '"', text)
 
 
 def _parse(text: str, separator: str, width: int, quoting: dict[str, Any]) -> list[Cells]:
@@ -85,22 +110,6 @@ def _parse(text: str, separator: str, width: int, quoting: dict[str, Any]) -> li
             raise ValueError(f"a quotation mark in row {int(unclosed[1]) + 1} is never closed") from None
         raise
     return [as_text(pa.chunked_array(pa.array(frame[i]))) for i in frame]
-
-
-def _quoting(text: str, separator: str) -> dict[str, Any]:
-    """The parser's options for another habit of quoting than RFC 4180's, if the text shows one and breaks the RFC."""
-    habit: dict[str, Any]
-    if f'{separator} "' in text[:TOP_CHARS]:
-        habit = {"skipinitialspace": True}
-    elif separator == "\t" and '"' in text:
-        habit = _NO_QUOTING
-    elif '\\"' in text[:TOP_CHARS]:
-        habit = {"escapechar": "\\"}
-    else:
-        return {}
-    ends = rf"\x{ord(separator):02x}\r\n"
-    cell = rf'("([^"]|"")*"| *([^ "{ends}][^{ends}]*)?)'
-    return {} if pc.match_substring_regex(text, rf"^({cell}[{ends}])*{cell}$").as_py() else habit
 
 
 def _row_that_took_in_others(columns: list[Cells], separator: str, width: int) -> int | None:

@@ -15,6 +15,9 @@ TOP_ROWS = 60  # rows that the guesses look at: room for a long preamble, and fo
 TOP_COLUMNS = 60
 MOST_COMMENTS = 10_000  # lines that start with #, above those rows: instruments write hundreds
 _YEAR = re.compile(r"(19|20)\d\d")
+_UNIT = re.compile(
+    r"\s*([(\[].*|\W+\w?|\w{1,4}/\w{1,3}|[kMcmµn]?([gmsAJLVW]|Hz|Pa)[23²³]?|h|min|sec|deg|years|USD|EUR)\s*"
+)
 
 
 def below_header(columns: list[Cells], header_row: int | None) -> Table:
@@ -69,8 +72,10 @@ def _guess_header(rows: list[tuple[str, ...]]) -> tuple[bool, int]:
     used = filled[first:].any(axis=0)
     blanks = np.cumsum(~filled.any(axis=1))
     figures = numbers & ~np.array([[bool(_YEAR.fullmatch(cell)) for cell in row] for row in rows])
+    # Over two columns, a title or two group names are as full as the header, which is then the last row but for units.
+    lowest = [i if used.sum() == 2 and not any(map(_UNIT.fullmatch, rows[i])) else 0 for i in range(first)]
     merits = {
-        i: (len(set(compress(rows[i], filled[i] & used))), -filled[i, ~used].sum(), blanks[i], -i)
+        i: (len(set(compress(rows[i], filled[i] & used))), -filled[i, ~used].sum(), blanks[i], lowest[i], -i)
         for i in range(first)
         if words[i, numeric].sum() > figures[i, numeric].sum() and 2 * filled[i].sum() >= used.sum()
     }

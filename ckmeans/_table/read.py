@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from .._support.extras import require
 from .delimited import read_delimited
@@ -19,7 +19,7 @@ from .numbers import Cells, as_text
 from .options import ReadOptions
 from .records import JSON, read_json
 from .table import Table
-from .workbook import WORKBOOKS, read_workbook
+from .workbook import XLS, ZIP, read_workbook
 
 NPY, PARQUET = b"\x93NUMPY", b"PAR1"
 _FOREIGN = {  # the first bytes of what is often taken for a table
@@ -30,7 +30,13 @@ _FOREIGN = {  # the first bytes of what is often taken for a table
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 _FENCE = re.compile(r"\s*```\w*(?=[\r\n])")  # around a table that was copied from Markdown
 # What spreadsheets save in. A table has few words to tell them by, and each rarer candidate wins some files wrongly.
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949", "utf_16_le", "utf_16_be"]
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"]
+_ALPHABETS = (  # each language's letters beyond ASCII: of Western Europe, and then of Central Europe
+    *("àâçèéêëîïôùûüœ", "äöüßé", "áéíñóúü¿¡", "àáâãçéêíóôõú", "àáèéëíìïòóöùúü", "åäæéöø", "áæðéíóöúýþ"),
+    *("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
+)
+_COMMON = re.compile(r"m³\b|£(?![a-z])|[\0-\x7f€°µ²±ºª\xa0\u2013\u2019]")  # what text in any language may have
+SAMPLE_BYTES = 1 << 16  # for the detector, which decodes all that it is given once for each code page
 
 
 def read_table(source: str, options: ReadOptions) -> Table:
@@ -44,7 +50,7 @@ def read_table(source: str, options: ReadOptions) -> Table:
         table = _read_npy(path if mapped else io.BytesIO(data), mapped)
     elif data.startswith(PARQUET) and data.endswith(PARQUET):
         table = _read_parquet(data)
-    elif data.startswith(WORKBOOKS):
+    elif data.startswith((ZIP, XLS)):
         table = read_workbook(data, options)
     elif foreign := next((advice for start, advice in _FOREIGN.items() if data.startswith(start)), None):
         raise ValueError(f"the file is {foreign}")
@@ -77,15 +83,25 @@ def _decode(data: bytes, given: str | None) -> tuple[str, str]:
     encoding = given or json.detect_encoding(data)
     try:
         return data.decode(encoding), encoding
-    except UnicodeError as error:
+    except UnicodeDecodeError as error:
         if given:
             raise ValueError(f"the file is not {encoding} text ({error}); give its --encoding") from None
-    # The default sample and threshold suit prose, and take a table's symbols for noise.
-    matches = from_bytes(data, 1, 1 << 16, threshold=3, cp_isolation=_CODE_PAGES, preemptive_behaviour=False)
-    if not matches:
-        raise ValueError("the file is binary, not text, .xlsx, Parquet or .npy; if it is text, give its --encoding")
-    best = min(matches, key=lambda match: (match.chaos, -match.coherence, "cp1252" not in match.could_be_from_charset))
-    return str(best), codecs.lookup(best.encoding).name
+        start = data.rfind(b"\n", 0, error.start) + 1
+    sample = data[start : data.find(b"\n", start + SAMPLE_BYTES) + 1 or None]
+    # The default chunks and threshold suit prose, and take a table's symbols for noise.
+    matches = from_bytes(sample, 1, SAMPLE_BYTES, threshold=3, cp_isolation=_CODE_PAGES, preemptive_behaviour=False)
+    for match in sorted(matches, key=_oddness):
+        with suppress(UnicodeError):
+            return data.decode(match.encoding), codecs.lookup(match.encoding).name
+    raise ValueError("the file is binary, not text, .xlsx, Parquet or .npy; if it is text, give its --encoding")
+
+
+def _oddness(match: CharsetMatch) -> tuple[bool, float, float, bool]:
+    """The detector hardly tells cp1252 from cp1250, but the right one gives the letters of a single language."""
+    letters = set(_COMMON.sub("", str(match).lower()))
+    fits = any(letters <= set(alphabet) for alphabet in _ALPHABETS)
+    verdict = (0.0, 0.0) if fits else (match.chaos, -match.coherence)
+    return not fits, *verdict, "cp1252" not in match.could_be_from_charset
 
 
 def _read_npy(source: Path | io.BytesIO, mapped: bool) -> Table:

@@ -1,8 +1,8 @@
-"""Read JSON: an array of records, or one record after another, as in JSON Lines."""
+"""Read JSON: an array of records, one record after another as in JSON Lines, or an object of columns."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,32 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _records(value: Any, alone: bool) -> list[Any]:
-    """An array's items, or the value itself. A file's only object may be an envelope around the records."""
+    """An array's items, or the value itself. A file's only object may hold the records, or else the columns."""
     if isinstance(value, list):
         return value if alone or _holds_records(value) else [value]
-    inside = [field for _, field in _fields(value) if _holds_records(field)] if alone else []
-    if alone and not inside and all(isinstance(field, list | dict) for field in value.values()):
-        raise ValueError("the file is JSON, but not an array of records; in pandas, save with orient='records'")
-    return max(inside, key=len, default=[value])
+    if not alone:
+        return [value]
+    inside: dict[str, list[Any]] = {name: field for name, field in _fields(value) if _holds_records(field)}
+    if "data" in inside and isinstance(inside["data"][0], list) and isinstance(value.get("columns"), list):
+        return _zip(value["columns"], inside["data"])
+    if inside:
+        return inside.get("data") or max(inside.values(), key=len)
+    if all(isinstance(field, list) for field in value.values()):
+        return _zip(list(value), zip(*value.values(), strict=True))
+    if not all(isinstance(field, dict) for field in value.values()):
+        return [value]
+    keys = list(dict.fromkeys(key for field in value.values() for key in field))
+    # pandas saves columns of numbered rows by default. Where rows have names, there are more of them than of columns.
+    if not all(map(str.isdigit, keys)) and ("0" in value or len(value) > len(keys)):
+        return [{"": key, **record} for key, record in value.items()]
+    return [{"": key} | {name: column.get(key) for name, column in value.items()} for key in keys]
+
+
+def _zip(names: list[Any], rows: Iterable[Any]) -> list[Any]:
+    try:
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    except (ValueError, TypeError):
+        raise ValueError("the file is JSON, but its arrays differ in length") from None
 
 
 def _holds_records(value: Any) -> bool:

@@ -42,6 +42,10 @@ class Table:
         return names
 
 
+def is_stored_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
 def stored_numbers(values: Iterable[object]) -> NDArray[np.float64]:
     """The values that a workbook or JSON holds as numbers, which have no spelling to guess. The others are NaN."""
-    return np.asarray(pa.array([str(v) if type(v) in (int, float) else None for v in values], "string").cast("float64"))
+    return np.asarray(pa.array([str(v) if is_stored_number(v) else None for v in values], "string").cast("float64"))

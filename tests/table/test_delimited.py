@@ -108,6 +108,20 @@ def test_a_stray_quotation_mark_in_a_tsv_is_text(marks, answer, save, cells):
     assert [row[:-1] for row in cells("out/labelled.csv", separator="\t")[1:]] == rows
 
 
+@pytest.mark.parametrize("title", ['"Heroes" live', '"Heroes, The" (live)', '"Say "hi" now"', '""Heroes""'])
+@pytest.mark.parametrize("other", ["plain", "Lee, B", 'a,"b" c\n"d" e', "C:\\songs\\"])
+def test_text_after_a_closing_quotation_mark_keeps_the_marks(title, other, answer, save, cells):
+    quoted = other.replace('"', '""')
+    answer(save(f'title,x,y\n"{quoted}",1,2\n{title},3,"4"\n'), "-k", 1, "-o", "out")
+    assert [row[:-1] for row in cells("out/labelled.csv")[1:]] == [[other, "1", "2"], [title, "3", "4"]]
+
+
+@pytest.mark.parametrize(("late", "cell"), [(' "Lee, B"', "Lee, B"), ('"a \\"b\\", c"', 'a "b", c')])
+def test_a_habit_of_quoting_may_first_show_far_down(late, cell, save):
+    table = read_table(str(save("x,name\n" + "1,Ann\n" * 50_000 + f"2,{late}\n")), ReadOptions())
+    assert table.cells[1][-1].as_py() == cell
+
+
 def test_prose_with_no_column_of_numbers_is_still_split_by_its_commas(refusal, save):
     rows = ["I lost my card,lost", "Is 5 the limit?,limit", '"Well, it is 2 weeks late",late'] * 30
     text = "\n".join(["text,category", *rows, "It is a much longer question than any of those above it,other"])

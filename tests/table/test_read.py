@@ -94,6 +94,31 @@ def test_any_encoding_is_read_and_written_back(encoding, word, shops, same, save
     assert [row[:-1] for row in cells("out/labelled.csv", encoding, ";")] == cells(path, encoding, ";")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Wysokość", "Ciężar"]),
+        ("cp1250", ["Výška", "Tržby v Kč", "Počet dětí"]),
+        ("cp1250", ["Količina", "Broj kuća"]),
+        ("cp1250", ["Hőmérséklet", "Sűrűség"]),
+        ("cp1252", ["Højde", "Vægt"]),
+        ("cp1252", ["Dépenses à Genève", "Coût"]),
+        ("cp1252", ["Cost £", "Volume m³"]),
+        ("cp1252", ["Preço", "Avaliações"]),
+    ],
+)
+def test_names_in_a_latin_code_page(encoding, names, answer, save):
+    rows = [names, ["1.5"] * len(names), ["2.5"] * len(names)]
+    assert answer(save("\n".join(map(",".join, rows)), encoding), "-k", 1)["columns"] == names
+
+
+@pytest.mark.parametrize("above", ["Size,Mass", "Report:,Penguins", "Size,"])
+@pytest.mark.parametrize("units", ["", "mm,kg\n", "(mm),(grams)\n", "$,per day\n", "km/h,°C\n"])
+def test_two_columns_take_their_names_from_the_header_alone(above, units, answer, save):
+    found = answer(save(f"{above}\nlength,weight\n{units}1.5,2\n2.5,6\n"), "-k", 1)
+    assert (found["columns"], found["centers"]) == (["length", "weight"], [[2, 4]])
+
+
 def test_a_wrong_encoding_changes_no_cell(shops, same, save, cells):
     path = save(shops.assign(name="Магазин").to_csv(index=False), "cp1251")
     assert same(path, "--encoding", "cp1252", "-o", "out")["read_as"]["encoding"] == "cp1252"
@@ -174,7 +199,7 @@ def test_options_override_the_guesses(answer, save):
         (b" \n\n", "empty"),
         (b"a,b\n", "no rows"),
         (b"name,Delta 15 N,Delta 13 C\n", "no rows"),
-        (b'{"x": [1, 2, 3]}', "JSON"),
+        (b'{"x": [1, 2, 3], "y": [4]}', "JSON"),
         (bytes(range(256)) * 8, "binary"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
         (b"\x93NUMPY and no more", "damaged"),

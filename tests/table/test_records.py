@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 WAYS = {
@@ -15,6 +16,7 @@ WAYS = {
     "half an emoji": lambda records: json.dumps([record | {"name": "\ud83d"} for record in records]),
     "numbers as text": lambda records: json.dumps([{key: str(r[key]) for key in r} for r in records]),
     "arrays": lambda records: json.dumps([list(record.values())[3:] for record in records]),
+    "an array a column": lambda records: json.dumps(pd.DataFrame(records).to_dict("list")),
     "an array a line": lambda records: "\n".join(json.dumps(list(record.values())[3:]) for record in records),
 }
 
@@ -23,6 +25,19 @@ WAYS = {
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_as_people_save_it(way, encoding, shops, same, save):
     assert same(save(WAYS[way](shops.to_dict("records")), encoding))["read_as"]["format"] == "JSON"
+
+
+@pytest.mark.parametrize("orient", [None, "index", "split", "table", "records"])
+@pytest.mark.parametrize("index", ["shop_id", "name"])
+def test_every_layout_of_pandas(orient, index, shops, same, save):
+    assert same(save(shops.set_index(index).to_json(orient=orient)))["columns"] == ["revenue", "visits", "balance"]
+
+
+@pytest.mark.parametrize("orient", [None, "index", "split", "table", "records"])
+def test_fewer_rows_than_columns_stay_rows(orient, shops, answer, save):
+    answer(save(shops.to_csv(index=False)), "-k", 3, "-o", "out")
+    labels = pd.read_csv("out/labelled.csv").cluster[:2].tolist()
+    assert answer("predict", "out/model.json", save(shops[:2].to_json(orient=orient)))["labels"] == labels
 
 
 def test_fields_go_by_name_and_come_back_as_they_were(answer, save, cells):
@@ -49,11 +64,11 @@ def test_fields_go_by_name_and_come_back_as_they_were(answer, save, cells):
         ('{"x": 1}\n{"x": 2,,}\n', "line 2"),
         ('// note\n[{"x": 1}]', "not valid JSON"),
         ("[{'x': 1}]", "double quotes"),
-        ('{"x": {"0": 1, "1": 2}}', "orient='records'"),
+        ('{"columns": ["x"], "data": [[1, 2]]}', "differ in length"),
         ("[]", "no rows"),
         ('{"x":' * 100_000, "not valid JSON"),
     ],
-    ids=["cut off", "a bad line", "a comment", "Python's repr", "by column", "empty", "too deep"],
+    ids=["cut off", "a bad line", "a comment", "Python's repr", "uneven", "empty", "too deep"],
 )
 def test_other_json_gets_one_line(text, cause, refusal, save):
     assert cause in refusal(save(text))

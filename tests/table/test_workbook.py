@@ -7,6 +7,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from openpyxl.styles import Font
 
 NO_VALUE = rb"</f><v ?(/>|></v>)"  # lxml, if it is installed, spells it another way
@@ -124,14 +125,73 @@ def test_an_error_is_named_and_other_cells_come_back_as_shown(run, cells):
     ]
 
 
-def test_an_opendocument_sheet(answer):
-    row = '<table:table-row><table:table-cell office:value-type="float" office:value="{}"/></table:table-row>'
-    table = f'<table:table table:name="Data">{row.format(1.5)}{row.format(2.5)}</table:table>'
+def save_ods(*rows):
+    """Each row is the XML of its cells."""
+    spaces = [
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    ]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    body += '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
+    table = f'<table:table table:name="Data">{body}</table:table>'
     with zipfile.ZipFile("t.ods", "w") as file:
         file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        file.writestr("content.xml", f"<office:document-content>{table}</office:document-content>")
+        file.writestr("content.xml", f"<office:document-content {' '.join(spaces)}>{table}</office:document-content>")
+
+
+def ods_cell(value, shown="", kind="float", more=""):
+    attributes = f'office:value-type="{kind}" office:value="{value}" {more}'
+    return f"<table:table-cell {attributes}><text:p>{shown}</text:p></table:table-cell>"
+
+
+def test_an_opendocument_sheet(answer):
+    save_ods(ods_cell(1.5), ods_cell(2.5))
     assert answer("t.ods", "-k", 1)["centers"] == [[2]]
+
+
+def test_an_opendocument_sheet_has_formats_and_merged_cells(answer, cells):
+    twice, merged = 'table:number-columns-repeated="2"', 'table:number-rows-spanned="2"'
+    save_ods(
+        ods_cell(7, "7%", more=merged) + ods_cell(0.12, "12%", "percentage", twice) + ods_cell(501, "00501"),
+        "<table:covered-table-cell/>" + ods_cell(0.5, "50%", "percentage", twice) + ods_cell(10001, "10001"),
+    )
+    assert answer("t.ods", "-k", 1, "-o", "out")["centers"] == [[31, 31]]
+    assert [row[:-1] for row in cells("out/labelled.csv")[1:]] == [
+        ["7", "12%", "12%", "00501"],
+        ["7", "50%", "50%", "10001"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.xls"])
+@pytest.mark.parametrize(
+    ("code", "mean"), [("0%", 31), ("0.00\\ %", 31), ('0" "%', 31), ('0.0"%"', 0.31), ("0.0\\%", 0.31), ("0.0_%", 0.31)]
+)
+def test_a_percentage_is_read_as_shown(name, code, mean, answer):
+    new, old = workbook(), xlwt.Workbook()
+    sheet = old.add_sheet("Data")
+    for row, value in enumerate(["share", 0.12, 0.5]):
+        new.active.cell(row + 1, 1, value).number_format = code
+        sheet.write(row, 0, value, xlwt.easyxf(num_format_str=code))
+    new.save("t.xlsx")
+    old.save("t.xls")
+    assert answer(name, "-k", 1)["centers"] == [[pytest.approx(mean)]]
+
+
+def test_a_note_far_to_the_right_brings_no_thousands_of_columns(answer, cells):
+    book = workbook(["x", "y"], [1, 2], [3, 6])
+    book.active["XFD3"] = "checked"
+    book.save("t.xlsx")
+    assert answer("t.xlsx", "-k", 1, "-o", "out")["centers"] == [[2, 4]]
+    last = cells("out/labelled.csv")[-1]
+    assert len(last) < 100 and last[-2] == "checked"
+
+
+@pytest.mark.parametrize(("kind", "result"), [(b"e", b"#DIV/0!"), (b"str", b"")], ids=["an error", "empty text"])
+def test_a_formula_that_gave_no_number_costs_only_its_row(kind, result, answer):
+    workbook(["x", "y"], [9, "=1/0"], [1, 2], [3, 6]).save("t.xlsx")
+    edit("t.xlsx", NO_VALUE, b"</f><v>" + result + b"</v>")
+    edit("t.xlsx", b'<c r="B2"', b'<c r="B2" t="' + kind + b'"')
+    assert answer("t.xlsx", "-k", 1)["centers"] == [[2, 4]]
 
 
 def test_text_that_may_have_thousands_among_stored_numbers_is_ambiguous(refusal, answer):
