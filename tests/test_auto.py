@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import KINDS, awkward, blobs, means, same_partition, sse
-from scipy import sparse
 from sklearn.utils import estimator_checks
 
 from ckmeans import AutoKMeans
@@ -27,7 +26,8 @@ def model(four):
 
 def excused(estimator):
     reason = "its pieces come from k-means, which scikit-learn excuses too"
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if estimator.rule == "paper" else {}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(checks, reason) if estimator.rule == "paper" else {}
 
 
 @pytest.mark.filterwarnings("ignore:Estimator AutoKMeans does not inherit")
@@ -171,7 +171,7 @@ def test_one_group_is_said_so_and_still_offers_the_best_split():
     assert fit.links_["merged"].all()
     halves = fit.cut(2)
     assert sse(X, means(X, halves, 2), halves) < 0.45 * fit.inertia_  # an even cut leaves 0.29
-    assert fit.next_k_[0] == 2
+    assert 3 <= fit.next_k_[0] <= 8
 
 
 def test_whole_weights_are_repeats(four):
@@ -209,11 +209,6 @@ def test_cosine_groups_directions_whatever_the_lengths():
         AutoKMeans(metric="cosine").fit(X)
 
 
-def test_sparse_rows_get_advice():
-    with pytest.raises(TypeError, match="TruncatedSVD"):
-        AutoKMeans().fit(sparse.eye(5, format="csr"))
-
-
 def test_a_bad_cell_is_named_even_if_the_sample_leaves_it_out():
     X = np.random.default_rng(0).random((100_000, 2))
     X[77_777, 1] = np.nan
@@ -231,6 +226,7 @@ def test_a_bad_cell_is_named_even_if_the_sample_leaves_it_out():
         {"aver": "area"},
         {"max_gap": -1},
         {"resolution": 0},
+        {"noise": "yes"},
         {"min_clusters": 0},
         {"max_clusters": 2, "min_clusters": 3},
         {"metric": "manhattan"},

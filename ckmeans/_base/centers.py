@@ -2,16 +2,18 @@
 
 import sys
 import weakref
+from functools import partial
 from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from .._data import checks
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, Part
 from .._data.rowwise import are_usable_centers
 from .._support.types import Floats, Labels
 from .estimator import Clusterer
+from .memberships import memberships
 from .routing import Request
 
 UNIT_TOLERANCE = 1e-4  # of a squared length, which float32 sums to well within this
@@ -39,6 +41,12 @@ class CenterModel(Clusterer):
         """The distance from each row to each centre."""
         dataset = self._open_new(X)
         return self._as_output(dataset.distances(self._centers_for(dataset)), X)
+
+    def memberships(self, X: Any) -> Any:
+        """Each row's share in each cluster. A row's shares add up to 1, and the largest is that of its label."""
+        dataset = self._open_new(X)
+        centers = self._centers_for(dataset)
+        return dataset.per_row(partial(_memberships, centers), dataset.dtype, (len(centers),))
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return the distance from each row to each centre."""
@@ -111,3 +119,7 @@ class CenterModel(Clusterer):
             index = X.index if hasattr(X, "iloc") else None
             return import_module(kind).DataFrame(table, index, self.get_feature_names_out(), copy=False)
         return import_module(kind).DataFrame(table, list(self.get_feature_names_out()), orient="row")
+
+
+def _memberships(centers: Floats, part: Part) -> Floats:
+    return memberships(part.distances(centers), part.assign(centers), part.shape[1])

@@ -143,6 +143,9 @@ class Clusterer(MetadataRouting):
                 stacklevel=4,
             )
 
+    def _least_label(self) -> int:
+        return 0
+
     def _check_state(self) -> None:
         """Raise ValueError unless the fitted attributes fit together. A subclass adds its own."""
         check_choice(self.metric, "metric", METRICS)
@@ -153,7 +156,7 @@ class Clusterer(MetadataRouting):
         state.check_whole(k, "the length of cluster_centers_", 1)
         state.check_sse(self.inertia_, "inertia_")
         if hasattr(self, "labels_"):
-            state.check_array(self.labels_, "labels_", state.INTEGERS, (None,), 0, k - 1)
+            state.check_array(self.labels_, "labels_", state.INTEGERS, (None,), self._least_label(), k - 1)
             state.check_whole(len(self.labels_), "the length of labels_", 1)
         for key, kind in (("feature_names_in_", str), ("_column_keys", int)):
             if not hasattr(self, key):

@@ -20,7 +20,7 @@ from .._support.files import staging
 Document: TypeAlias = dict[str, Any]
 
 FORMAT = "ckmeans-model"
-VERSION = 1  # raise it whenever what is saved changes, and have `reading` bring the older versions up to date
+VERSION = 2  # raise it whenever what is saved changes, and have `restore` bring the older versions up to date
 WIDEST_ITEM = 1024  # bytes: a damaged type of text must not ask for all the memory
 OPTIONAL = ("labels_", "feature_names_in_", "_column_keys")  # saved where a model has them
 
@@ -63,7 +63,8 @@ def restore(kind: Any, document: Document) -> Any:
     estimator = kind(**{key: decode(value) for key, value in document["params"].items()})
     fitted = document["fitted"]
     for key in (*kind._model_attributes, *(key for key in OPTIONAL if key in fitted)):
-        setattr(estimator, key, decode(fitted[key]))
+        if key in fitted or document["version"] == VERSION or not hasattr(kind, key):  # else the class has a default
+            setattr(estimator, key, decode(fitted[key]))
     estimator._check_state()
     return estimator
 
@@ -83,7 +84,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[Document]:
         raise ValueError(f"{path} is damaged, or is not a model file: it is not valid JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a ckmeans model file")
-    if (version := document.get("version")) != VERSION:
+    if (version := document.get("version")) not in range(1, VERSION + 1):
         raise ValueError(f"{path} has format version {version!r}, and this ckmeans reads {VERSION}: try a newer one")
     try:
         yield document

@@ -26,6 +26,10 @@ class ClusterStatistics(NamedTuple):
         total = (self.squares + shifts * (2 * self.sums + self.weights[:, None] * shifts)).sum()
         return max(float(total), 0) / self.unit / self.unit
 
+    def first(self, k: int) -> "ClusterStatistics":
+        """The statistics of the first k clusters."""
+        return ClusterStatistics(self.origins[:k], self.unit, self.weights[:k], self.sums[:k], self.squares[:k])
+
     def join(self, other: "ClusterStatistics") -> "ClusterStatistics":
         """The statistics of both sets of rows, which have the same origins and unit."""
         return self._replace(

@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 
+from .._data.dataset import Part
 from .._data.dense import DenseDataset
 from .._fit import bindings
 from .._support.types import Doubles, Floats, Indices, Labels
+from .constants import SWEEPS
 
 MAX_EVIDENCE = 10.0  # beyond this, counts of rows say no more about how real a gap is
+BARELY = 1.001  # the least evidence that keeps two groups apart
 
 
 def compact(labels: np.ndarray) -> tuple[Indices, Labels]:
@@ -17,11 +20,11 @@ def compact(labels: np.ndarray) -> tuple[Indices, Labels]:
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[labels]
 
 
-def overlay(first: Labels, second: Labels) -> tuple[Labels, Labels, Labels]:
-    """Number the pairs of labels that occur. Return each row's number, and each number's two labels."""
+def overlay(first: Labels, second: Labels) -> tuple[Labels, Labels]:
+    """Number the pairs of labels that occur. Return each row's number, and each number's second label."""
     count = np.int64(second.max() + 1)
     keys, cells = np.unique(first * count + second, return_inverse=True)
-    return cells.astype(np.int32), (keys // count).astype(np.int32), (keys % count).astype(np.int32)
+    return cells.astype(np.int32), (keys % count).astype(np.int32)
 
 
 def means(rows: Floats, labels: Labels, weights: Doubles | None = None) -> Doubles:
@@ -29,11 +32,20 @@ def means(rows: Floats, labels: Labels, weights: Doubles | None = None) -> Doubl
     return DenseDataset(rows, weights).cluster_means(labels, int(labels.max()) + 1)
 
 
-def lloyd(rows: Floats, start: int | Doubles, steps: int, seed: int, threads: int) -> tuple[Doubles, Labels]:
+def lloyd(rows: Floats, start: int | Doubles, seed: int, threads: int, steps: int = SWEEPS) -> tuple[Doubles, Labels]:
     """Centres and labels after a few steps of k-means, from `start` centres or that many k-means++ seeds."""
     k, how = (start, "k-means++") if isinstance(start, int) else (len(start), start[None])
-    centers, labels, _ = bindings.fit(rows, k, how, max_iter=steps, tol=1e-4, seed=seed, threads=threads)
+    centers, labels, _ = bindings.fit(rows, k, how, max_iter=steps, seed=seed, threads=threads)
     return centers, labels
+
+
+def own_distances(part: Part, centers: Doubles, labels: Labels, unit: float) -> Doubles:
+    """`unit` times the distance from each row to the centre of its label."""
+    with np.errstate(over="ignore"):
+        offsets = centers.take(labels, axis=0)
+        offsets -= part.dense_rows()
+        offsets *= unit
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))  # type: ignore[no-any-return]
 
 
 def main_spreads(offsets: Doubles) -> tuple[float, float]:

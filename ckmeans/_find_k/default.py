@@ -1,112 +1,101 @@
-"""The default rule: part the pieces at gaps, split each part at valleys, and fix the borders that were found."""
-
-import math
-from typing import NamedTuple
+"""The default rule, stage by stage: sample, pieces, groups, anchors, and the tree of other levels."""
 
 import numpy as np
 
-from .._data.dense import DenseDataset
+from .._data.dataset import Dataset
 from .._metrics.pairs import centre_distances
-from .._support.arrays import members
-from .._support.types import Doubles, Labels
-from . import paper
-from .anchors import Anchors, place_anchors, settle
-from .arrays import MAX_EVIDENCE, between_labels, lloyd, means
+from .._support.types import Labels
+from .anchors import place_anchors, settle
+from .arrays import MAX_EVIDENCE, lloyd
+from .constants import LEAST_ROWS, PIECE_ROWS, PIECES, PROBES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
+from .few import group_few_points
+from .gaps import Sides
 from .measure import least_distances, spacings
-from .neighbours import RANKS, Neighbours, find_neighbours
-from .partition import Findings, Partition
-from .sample import Sample
-from .sides import Sides, merge_until_gaps
+from .neighbours import Neighbours
+from .noise import piece_reach
+from .partition import Findings, Groups, Partition, Settings
+from .points import Sample
+from .sample import draw_sample
+from .shapes import credit_valleys, find_shapes
 from .tree import order_merges
-from .valleys import Valleys, find_borders
+from .vote import vote
 
-PIECE_ROWS = 4  # a larger piece can reach across the gap between the arms of a spiral
-USUAL_PIECES = 1024  # the merging takes time and memory as the square of this
-MAX_PIECES = 2048
-FEW_ROWS = 16  # with fewer, three groups leave too few rows in any window for a count to show a gap
+MAX_PIECES = 2048  # that a user may ask for
+MAX_SAMPLE_ROWS = 4 * SAMPLE_ROWS
 
 
-class Groups(NamedTuple):
-    """The groups of a sample's points."""
+def find_groups(dataset: Dataset, settings: Settings) -> Findings:
+    """Findings in which each region is a group, with `min_clusters` pieces or more if the rows allow."""
+    size = int(np.clip(SAMPLE_ROWS * PROBES // dataset.shape[1], SAMPLE_ROWS // 4, SAMPLE_ROWS))  # wide rows cost more
+    while True:
+        sample, complete = draw_sample(dataset, size, settings.seed, settings.threads)
+        if sample.neighbours is None:
+            return _one_row(sample)
+        pieces = _cut_pieces(sample, settings)
+        groups = _group(sample, sample.neighbours, pieces, settings)
+        crowded = len(groups.evidence) * RANKS[3] > size  # some groups then have too few rows in the sample
+        if complete or not crowded or size >= MAX_SAMPLE_ROWS:
+            return _findings(sample, sample.neighbours, pieces, groups, settings)
+        size = min(4 * size, MAX_SAMPLE_ROWS)
 
-    labels: Labels
-    evidence: Doubles  # between each two
-    valleys: np.ndarray  # where that is of a valley
+
+def _one_row(sample: Sample) -> Findings:
+    center = sample.rows.astype(np.float64)
+    zero = np.zeros(1, np.int32)
+    table = np.zeros((1, 1))
+    partition = Partition(center, zero, center, zero, np.zeros((0, 2), np.int32))
+    return Findings(partition, 1, table, np.full((1, 1), "gap"), np.zeros(1), table, np.zeros(1))
 
 
-def usual_pieces(points: int) -> int:
-    """The number of fine pieces, unless the user gives one."""
-    return min(max(points // PIECE_ROWS, min(points // 2, 32), min(points, 8)), USUAL_PIECES)
+def _cut_pieces(sample: Sample, settings: Settings) -> Labels:
+    """Each point's piece. A small sample needs smaller pieces, or they would span its gaps."""
+    points = len(sample.points)
+    usual = min(max(points // PIECE_ROWS, min(points // 2, RANKS[3]), RANKS[1]), PIECES)
+    count = max(settings.n_pieces or usual, min(2 * settings.min_clusters, MAX_PIECES))
+    return lloyd(sample.plain, min(count, len(sample.rows)), settings.seed, settings.threads)[1][sample.source]
 
 
-def find_groups(sample: Sample, n_pieces: int, least: int, resolution: float, seed: int, threads: int) -> Findings:
-    """Findings in which each region is a group, with `least` pieces or more if the rows allow."""
-    if len(sample.rows) == 1:
-        center, zero, table = sample.rows.astype(np.float64), np.zeros(1, np.int32), np.zeros((1, 1))
-        partition = Partition(center, zero, center, zero, np.zeros((0, 2), np.int32))
-        return Findings(partition, 1, table, table > 0, table, table[0])
-    neighbours = find_neighbours(sample.points, RANKS[-1], threads)
-    n_pieces = min(max(n_pieces, min(2 * least, MAX_PIECES)), len(sample.rows))
-    pieces = lloyd(sample.plain, n_pieces, 6, seed, threads)[1]
-    groups, anchors = _group_and_anchor(sample, neighbours, pieces[sample.source], resolution, seed, threads)
-    partition, kept, pieces = settle(sample.rows, anchors, pieces, threads)
-    regions, cd = partition.piece_regions, centre_distances(partition.piece_centers)
-    sides = Sides(sample.points, neighbours, pieces[sample.source], resolution)
+def _has_shapes(sample: Sample, neighbours: Neighbours) -> bool:
+    few_columns = sample.points.shape[1] <= np.ceil(SHAPE_DIMENSION)
+    return few_columns or len(sample.points) < RANKS[3] or neighbours.dimension < SHAPE_DIMENSION
+
+
+def _group(sample: Sample, neighbours: Neighbours, pieces: Labels, settings: Settings) -> Groups:
+    arguments = settings.resolution, settings.seed, settings.threads
+    groups = find_shapes(sample.points, neighbours, pieces, *arguments) if _has_shapes(sample, neighbours) else None
+    if groups is None or len(groups.evidence) > PIECES // 2:  # the pieces may then span several groups each
+        groups = vote(sample.points, neighbours, *arguments)
+    if not groups.labels.any() and len(sample.points) < RANKS[2]:
+        groups = group_few_points(sample.points, settings)
+    count = len(sample.rows)
+    if not (groups.labels.any() or sample.histogram) and count <= min(np.median(sample.counts), RANKS[-1]):
+        evidence = np.full((count, count), MAX_EVIDENCE)  # a few rows, each very often: they are all there is to find
+        return Groups(sample.source.astype(np.int32), evidence, np.full(evidence.shape, "gap"), evidence[0])
+    return groups
+
+
+def _findings(sample: Sample, neighbours: Neighbours, pieces: Labels, groups: Groups, settings: Settings) -> Findings:
+    threads = settings.threads
+    anchors = place_anchors(sample, neighbours, pieces, groups.labels, LEAST_ROWS, threads)
+    if _has_shapes(sample, neighbours):
+        credit_valleys(groups, sample.points, np.bincount(anchors.groups) == 1, settings.resolution, threads)
+    for least_rows in range(LEAST_ROWS, 0, -1):  # fewer only if so many groups are asked for that some must be smaller
+        partition, kept, row_pieces = settle(sample, anchors, pieces, least_rows, threads)
+        if len(partition.piece_centers) >= settings.min_clusters:
+            break
+    regions = partition.piece_regions
+    cd = centre_distances(partition.piece_centers, threads)
+    sides = Sides(sample.points, neighbours, row_pieces[sample.source], settings.resolution)
     merges, evidence = order_merges(sides, regions, cd, groups.evidence[np.ix_(kept, kept)])
+    if settings.noise:
+        reach = piece_reach(sample.rows, row_pieces, partition.piece_centers, regions)
+        partition = partition._replace(piece_reach=reach)
     return Findings(
-        partition._replace(merges=merges.astype(np.int32)),
-        len(kept),
-        evidence,
-        groups.valleys[np.ix_(kept[regions], kept[regions])],
-        least_distances(sample.rows, pieces, partition.piece_centers, threads),
-        spacings(sample.rows, pieces, cd, "auto"),
+        partition=partition._replace(merges=merges.astype(np.int32)),
+        k=len(kept),
+        evidence=evidence,
+        reasons=groups.reasons[np.ix_(kept, kept)],
+        margins=groups.margins[kept],
+        md=least_distances(sample.rows, row_pieces, partition.piece_centers, threads),
+        aver=spacings(sample.rows, row_pieces, cd, "auto"),
     )
-
-
-def _group_and_anchor(
-    sample: Sample, neighbours: Neighbours, pieces: Labels, resolution: float, seed: int, threads: int
-) -> tuple[Groups, Anchors]:
-    points = sample.points
-    groups = _split_parts(points, neighbours, pieces, resolution, seed, threads)
-    if not groups.labels.any() and len(points) < FEW_ROWS:
-        groups = _group_few_points(points, resolution, seed)
-    anchors = place_anchors(sample, neighbours, pieces, groups.labels, threads)
-    is_round = np.bincount(anchors.groups) == 1
-    if is_round.sum() > 1:  # round groups that a gap has parted may have a valley between them that is plainer still
-        borders = find_borders(points, means(points, groups.labels), groups.labels, threads)
-        found = Valleys(points, neighbours, np.arange(len(points)), resolution, threads).evidence(borders)
-        plainer = is_round[borders.a] & is_round[borders.b] & (found > groups.evidence[borders.a, borders.b])
-        a, b = borders.a[plainer], borders.b[plainer]
-        groups.evidence[a, b] = groups.evidence[b, a] = found[plainer]
-        groups.valleys[a, b] = groups.valleys[b, a] = True
-    return groups, anchors
-
-
-def _split_parts(
-    points: Doubles, neighbours: Neighbours, pieces: Labels, resolution: float, seed: int, threads: int
-) -> Groups:
-    parts, gaps = merge_until_gaps(Sides(points, neighbours, pieces, resolution))
-    labels, tables, first = np.empty(len(points), np.int32), [], 0
-    for part in members(parts[pieces], len(gaps)):
-        some, table = Valleys(points, neighbours, part, resolution, threads).split(seed)
-        labels[part] = first + some
-        tables.append(table)
-        first += len(table)
-    part_of = np.repeat(np.arange(len(gaps)), [len(table) for table in tables])
-    evidence, valleys = gaps[np.ix_(part_of, part_of)], part_of[:, None] == part_of
-    evidence[valleys] = np.concatenate([table.ravel() for table in tables])
-    return Groups(labels, evidence, valleys)
-
-
-def _group_few_points(points: Doubles, resolution: float, seed: int) -> Groups:
-    """By the paper's rule, which measures gaps and does not count rows. Groups must be tight, and not lone rows."""
-    max_gap = paper.MAX_GAP * (1 if points.shape[1] > 1 else 4)  # on a line, chance leaves far wider gaps
-    found = paper.find_groups(points, None, math.isqrt(len(points)), "tree", max_gap / resolution, seed, 1)
-    pieces = found.partition.pieces(DenseDataset(points, n_threads=1))
-    piece_groups = found.partition.cut(found.k, np.bincount(pieces).astype(np.float64))
-    labels = piece_groups[pieces]
-    within = ((points - means(points, labels)[labels]) ** 2).mean(axis=0).sum() / points.var(axis=0).sum()
-    if np.bincount(labels).min() == 1 or within > 0.5 * resolution / found.k:  # an even plane, cut in k, has 1 / k
-        piece_groups[:] = 0
-    evidence = np.minimum(between_labels(np.minimum, found.evidence, piece_groups), MAX_EVIDENCE)
-    return Groups(piece_groups[pieces], evidence, np.zeros(evidence.shape, bool))

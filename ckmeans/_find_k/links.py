@@ -1,8 +1,7 @@
-"""The reasons that a fit gives: its links, how firmly each group stands apart, and which other k come next."""
+"""The reasons that a fit gives: its links, and how firmly each group stands."""
 
 import numpy as np
 
-from .._metrics.pairs import centre_distances
 from .._support.types import Doubles, Indices, Labels
 from .arrays import MAX_EVIDENCE, between_labels
 from .measure import intervals
@@ -17,12 +16,11 @@ LINK = np.dtype(
     ]
 )
 NEAR = 6  # a piece is linked to at most this many of its nearest
-CHOICES = 5
 
 
-def list_links(found: Findings, groups: Labels) -> np.ndarray:
+def list_links(found: Findings, cd: Doubles, groups: Labels) -> np.ndarray:
     """A record for each pair of neighbouring pieces, when they are put in these groups."""
-    cd = centre_distances(found.partition.piece_centers)
+    regions = found.partition.piece_regions
     a, b = _neighbours(cd, found, groups)
     links = np.empty(len(a), LINK)
     links["a"], links["b"], links["cd"], links["intval"] = a, b, cd[a, b], intervals(cd, found.md)[a, b]
@@ -32,7 +30,7 @@ def list_links(found: Findings, groups: Labels) -> np.ndarray:
     links["reason"] = np.where(
         own[a] == own[b],
         np.where(links["merged"], np.where(links["evidence"] > 1, "chain", "no gap"), "min_clusters"),
-        np.where(links["merged"], "max_clusters", np.where(found.valleys[a, b], "valley", "gap")),
+        np.where(links["merged"], "max_clusters", found.reasons[regions[a], regions[b]]),
     )
     return links
 
@@ -52,20 +50,11 @@ def _neighbours(cd: Doubles, found: Findings, groups: Labels) -> tuple[Indices, 
 
 
 def firmness(found: Findings, groups: Labels) -> Doubles:
-    """Each group's weakest evidence against another."""
+    """Each group's weakest evidence: against another group, or for being whole."""
     if not groups.any():
         return np.zeros(1)
     between = between_labels(np.minimum, found.evidence, groups)
     np.fill_diagonal(between, MAX_EVIDENCE)
-    return between.min(axis=1)  # type: ignore[no-any-return]
-
-
-def next_choices(found: Findings, k: int) -> Indices:
-    """Other numbers of groups, by how nearly their borders have evidence and the merges that they make have none."""
-    against = np.log(
-        np.clip(found.evidence[tuple(found.partition.merges[::-1].T)], 0.1, MAX_EVIDENCE)
-    )  # [i] parts i + 1 groups into i + 2
-    others = np.arange(1, len(against) + 2)
-    doubts = np.abs(np.r_[0, np.cumsum(against)] - against[: found.k - 1].sum())  # summed over the changed borders
-    order: Indices = others[np.lexsort((abs(others - k), doubts))]
-    return order.compress(order != k)[:CHOICES]
+    weakest: Doubles = between.min(axis=1)
+    np.minimum.at(weakest, groups, found.margins[found.partition.piece_regions])
+    return weakest

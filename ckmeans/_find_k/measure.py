@@ -10,8 +10,8 @@ from .._data.opening import open_array
 from .._metrics.pairs import MAX_CLUSTERS, centre_distances, distance_tables
 from .._support.arrays import members, unit_of
 from .._support.types import Doubles, Floats, Labels
-from . import passes
 from .arrays import means
+from .passes import extents
 
 AVERS = "auto", "volume", "tree"
 LARGE = 10  # "auto" takes aver by volume from this many rows, and 2 ** columns: fewer do not fill their box
@@ -39,7 +39,7 @@ def gaps(X: Any, labels: Any, *, aver: str = "auto", n_threads: int | None = Non
     rows = dataset.rows
     names, codes = check_labels(labels, len(rows), MAX_CLUSTERS)
     centers = means(rows, codes)
-    cd, md = centre_distances(centers), least_distances(rows, codes, centers, dataset.threads())
+    cd, md = centre_distances(centers, dataset.threads()), least_distances(rows, codes, centers, dataset.threads())
     return Gaps(names, centers, cd, md, intervals(cd, md), spacings(rows, codes, cd, check_choice(aver, "aver", AVERS)))
 
 
@@ -47,7 +47,7 @@ def least_distances(rows: Floats, labels: Labels, centers: Doubles, threads: int
     """md."""
     md = np.full((len(centers), len(centers)), np.inf)
     for span, table in distance_tables(rows, centers, TABLE_CELLS, threads):
-        passes.fold_extremes(table, labels[span], md, None)
+        extents.fold_extremes(table, labels[span], md, None)
     return md
 
 
@@ -72,7 +72,7 @@ def spacings(rows: Floats, labels: Labels, cd: Doubles, how: str) -> Doubles:
 
 def _by_volume(rows: Floats, labels: Labels, sizes: np.ndarray) -> Doubles:
     low, high = np.full((len(sizes), rows.shape[1]), np.inf), np.full((len(sizes), rows.shape[1]), -np.inf)
-    passes.fold_extremes(rows, labels, low, high)
+    extents.fold_extremes(rows, labels, low, high)
     axes = (high > low).sum(axis=1)  # a flat axis would make the volume 0
     log_volumes = np.log(np.where(high > low, high - low, 1)).sum(axis=1)
     return np.where(axes, np.exp((log_volumes - np.log(sizes)) / np.maximum(axes, 1)), 0)
@@ -82,4 +82,4 @@ def _by_tree(clusters: Iterable[Floats]) -> Iterable[float]:
     for cluster in clusters:
         offsets = cluster.astype(np.float64) - cluster[0]
         unit = unit_of(offsets)
-        yield passes.tree_length(offsets * unit) / unit / max(len(cluster) - 1, 1)
+        yield extents.tree_length(offsets * unit) / unit / max(len(cluster) - 1, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from .._support.arrays import members
 from .._support.types import Doubles, Floats, Indices, Labels
 from .arrays import between_labels
-from .sides import Sides
+from .gaps import Sides
 
 RANK_WEIGHTS = 1, 1, 0.1, 0.01, 0.001  # of the edges at each of RANKS
 NO_EDGE = 1e-6  # so that sets with no edge between them merge too, by SSE

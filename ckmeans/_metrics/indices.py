@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.memberships import FUZZY_POWER, shares
 from .._data import checks
 from .._data.opening import open_array
 from .._support.arrays import members, unit_of
@@ -47,7 +48,7 @@ def scores(
     variances = statistics.squares / sizes[:, None]
     offsets = centers * unit - np.average(centers * unit, axis=0, weights=sizes)
     overall = np.average(variances + offsets**2, axis=0, weights=sizes)
-    cd = centre_distances(centers)
+    cd = centre_distances(centers, dataset.threads())
     with np.errstate(all="ignore"):
         intra = float(np.linalg.norm(variances, axis=1).mean() / np.linalg.norm(overall))
         if len(centers) == 1:
@@ -63,9 +64,7 @@ def scores(
 def _partition_coefficient(rows: Floats, centers: Doubles, threads: int) -> float:
     total = 0.0
     for _, table in distance_tables(rows, centers, TABLE_CELLS, threads):
-        least = table.min(axis=1, keepdims=True)
-        shares = np.divide(least, table, out=np.ones_like(table), where=table > least) ** 2  # fuzzy c-means, m = 2
-        total += (np.einsum("ij,ij->i", shares, shares) / shares.sum(axis=1) ** 2).sum()
+        total += (shares(table, FUZZY_POWER) ** 2).sum()
     return float(total / len(rows))
 
 

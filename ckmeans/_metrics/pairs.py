@@ -11,9 +11,10 @@ MAX_CLUSTERS = 10_000  # each table of pairs then takes 800 MB
 LEAST_TABLE_ROWS = 64  # with fewer, laying out the centres takes longer than measuring to them
 
 
-def centre_distances(centers: Doubles) -> Doubles:
+def centre_distances(centers: Doubles, threads: int) -> Doubles:
     """The paper's cd."""
-    return DenseDataset(np.ascontiguousarray(centers)).distances(centers).astype(np.float64, copy=False)
+    dataset = DenseDataset(np.ascontiguousarray(centers), n_threads=threads)
+    return dataset.distances(centers).astype(np.float64, copy=False)
 
 
 def distance_tables(rows: Floats, centers: Doubles, cells: int, threads: int) -> Iterator[tuple[slice, Floats]]:

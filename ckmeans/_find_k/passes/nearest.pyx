@@ -1,4 +1,18 @@
-# Each row's nearest rows, exactly. Rows come sorted into small cells, and a cell that is too far away is skipped.
+"""Each row's nearest rows, exactly. Rows come sorted into small cells, and a cell that is too far away is skipped."""
+
+import numpy as np
+
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t
+
+from ..._engine.rows.dtypes cimport FLOAT32
+from ..._engine.rows.views cimport Rows
+from ..._engine.runtime.context cimport Context
+from ..._engine.runtime.memory cimport release
+from ..._engine.runtime.pool cimport run_tasks
+from ..._fit.calls cimport Call, rows_of
+from ..._metrics.tiles cimport TILE_HEIGHT, Tile, fill_tile, open_tile
+
 
 cdef struct Search:
     Context* context

@@ -1,4 +1,14 @@
-# Extremes and spanning trees of labelled rows.
+"""The extremes and the spanning trees of labelled rows, from which md and aver follow."""
+
+import numpy as np
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from ..._engine.rows.views cimport Rows, cell_of, row_at
+from ..._fit.calls cimport rows_of
+
 
 def fold_extremes(X, const int32_t[::1] labels, double[:, ::1] least, double[:, ::1] most):
     """Lower each cluster's line of `least`, and raise that of `most` unless it is None, to take in its rows."""

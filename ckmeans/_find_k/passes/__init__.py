@@ -1,0 +1,1 @@
+"""The per-row work of finding k, compiled. Arguments are trusted: C-ordered, finite, and with every label in range."""
