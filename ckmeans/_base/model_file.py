@@ -117,7 +117,7 @@ def decode(value: Any) -> Any:
         rows = zip(*(field.tolist() for field in fields.values()), strict=True)
         return np.array(list(rows), [(name, field.dtype) for name, field in fields.items()])
     dtype = np.dtype(value["dtype"])
-    if dtype.kind not in "biufUO" or dtype.itemsize > WIDEST_ITEM:
+    if dtype.kind not in "biufUO" or not 0 <= dtype.itemsize <= WIDEST_ITEM:  # a huge size wraps in NumPy 2.0
         raise ValueError(f"no model holds an array of {value['dtype']!r:.60}")
     if dtype.kind in "iu" and (written := np.array(value["values"])).size and written.dtype.kind not in "iu":
         raise ValueError(f"an array of {dtype} holds values that are not whole numbers")

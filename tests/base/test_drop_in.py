@@ -51,7 +51,10 @@ def test_a_grid_search_scores_with_routed_weights_as_it_does_scikit_learns(routi
     scores = []
     for kind in (KMeans, sklearn.cluster.KMeans):
         model = kind(4, init=start, tol=0).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
-        search = GridSearchCV(make_pipeline(weighing_scaler(), model), {"kmeans__max_iter": [50]}, cv=2)
+        pipeline = make_pipeline(weighing_scaler(), model)
+        if hasattr(pipeline, "set_score_request"):  # scikit-learn 1.6 wants it, for its own KMeans too
+            pipeline.set_score_request(sample_weight=True)
+        search = GridSearchCV(pipeline, {"kmeans__max_iter": [50]}, cv=2)
         scores.append(search.fit(X, sample_weight=WEIGHTS).best_score_)
     assert scores[0] == pytest.approx(scores[1])
 
