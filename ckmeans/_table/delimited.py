@@ -66,10 +66,9 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
 def _columns(text: str, separator: str, width: int, longest: int) -> list[Cells]:
     if '"' not in text:
         return _parse(text, separator, longest, {})
-    ends = r" \t\r\n" if separator == " " else rf"\x{ord(separator):02x}\r\n"
-    habit = next((habit for cell, habit in _HABITS.items() if _all_cells_are(cell, ends, text)), None)
+    habit = _habit(text, separator)
     if habit is None and separator != "\t":
-        columns = _parse(_quote_quotations(text, ends), separator, longest, {})
+        columns = _parse(_quote_quotations(text, separator), separator, longest, {})
     else:
         columns = _parse(text, separator, longest, _NO_QUOTING if habit is None else habit)
     if (row := _row_that_took_in_others(columns, separator, width)) is None:
@@ -79,16 +78,25 @@ def _columns(text: str, separator: str, width: int, longest: int) -> list[Cells]
     raise ValueError(f"a quotation mark in row {row} takes in the rows below it; close it or remove it")
 
 
-def _all_cells_are(quoted: str, ends: str, text: str) -> bool:
-    """Whether every cell that starts with a quotation mark fits the pattern `quoted`."""
-    cell = rf'({quoted} *| *([^ "{ends}][^{ends}]*)?)'
-    return bool(pc.match_substring_regex(text, rf"^({cell}[{ends}])*{cell}$").as_py())
+def _habit(text: str, separator: str) -> dict[str, Any] | None:
+    """The parser's options for the first habit of quoting that the whole text keeps to."""
+    ends = _cell_ends(separator)
+    for quoted, options in _HABITS.items():
+        cell = rf'({quoted} *| *([^ "{ends}][^{ends}]*)?)'
+        if pc.match_substring_regex(text, rf"^({cell}[{ends}])*{cell}$").as_py():
+            return options
+    return None
 
 
-def _quote_quotations(text: str, ends: str) -> str:
+def _quote_quotations(text: str, separator: str) -> str:
     """Quote each cell such as `"Heroes" live`, whose marks the parser would drop. Quoted cells lose only padding."""
+    ends = _cell_ends(separator)
     cell = rf'(?<![^{ends}])(?: *({_QUOTED}) *(?![^{ends}])|("[^"\r\n]*"[^{ends}]+))'
     return re.sub(cell, lambda found: found[1] or '"' + found[2].replace('"', '""') + '"', text)
+
+
+def _cell_ends(separator: str) -> str:
+    return r" \t\r\n" if separator == " " else rf"\x{ord(separator):02x}\r\n"
 
 
 def _parse(text: str, separator: str, width: int, quoting: dict[str, Any]) -> list[Cells]:
@@ -119,7 +127,7 @@ def _row_that_took_in_others(columns: list[Cells], separator: str, width: int) -
         suspects = suspects[np.asarray(pc.match_substring_regex(cells.take(suspects), r"[\r\n]"))]
         texts = pc.binary_join_element_wise(*(column.take(suspects) for column in columns), separator)
         for row, text in zip(suspects.tolist(), texts.to_pylist(), strict=True):
-            lines = [line.split(separator) for line in text.splitlines()]
+            lines = [line.split(None if separator == " " else separator) for line in text.splitlines()]
             if min(len(lines[0]), len(lines[-1])) >= width:
                 patterns = Counter(tuple(map(is_number, line[:width])) for line in lines if not any(line[width:]))
                 if any(any(pattern) and n_lines > 1 for pattern, n_lines in patterns.items()):
@@ -133,8 +141,8 @@ def _has_line_ends(cells: Cells) -> bool:
 
 
 def _are_row_names(cells: Cells) -> bool:
-    """R's row names are distinct, and are words or whole numbers."""
-    return len(pc.unique(cells)) == len(cells) and all(cell.isdigit() or not is_number(cell) for cell in sample(cells))
+    """R's row names are distinct, and are words, whole numbers or codes such as 12B."""
+    return len(pc.unique(cells)) == len(cells) and all(cell.isalnum() or not is_number(cell) for cell in sample(cells))
 
 
 def _guess_separator(text: str) -> str:
@@ -167,7 +175,8 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
     lines = io.StringIO(text, newline=None)
     spaced = (line.replace("\t", " ").strip() + "\n" if separator == " " else line for line in lines)
     csv.field_size_limit(max(csv.field_size_limit(), 2 * len(text)))
-    return csv.reader(spaced, delimiter=separator, skipinitialspace=True)
+    habit = _habit(text.rpartition("\n")[0], separator) if '\\"' in text else None
+    return csv.reader(spaced, delimiter=separator, skipinitialspace=True, escapechar=(habit or {}).get("escapechar"))
 
 
 def _data_rows(text: str, separator: str) -> list[list[str]]:

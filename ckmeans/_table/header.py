@@ -15,8 +15,9 @@ TOP_ROWS = 60  # rows that the guesses look at: room for a long preamble, and fo
 TOP_COLUMNS = 60
 MOST_COMMENTS = 10_000  # lines that start with #, above those rows: instruments write hundreds
 _YEAR = re.compile(r"(19|20)\d\d")
-_UNIT = re.compile(
-    r"\s*([(\[].*|\W+\w?|\w{1,4}/\w{1,3}|[kMcmµn]?([gmsAJLVW]|Hz|Pa)[23²³]?|h|min|sec|deg|years|USD|EUR)\s*"
+_UNIT = re.compile(  # in brackets, a sign, a rate, or one of the usual ones
+    r"\s*([(\[].*|\W+\w?|\w{1,4}/\w{1,3}|[kcmµn]?[gms][23²³]?|k?(Hz|Pa)|h|min|sec|deg|ft|lbs?|USD|EUR"
+    r"|seconds|minutes|hours|days|years|degrees|dollars|percent)\s*"
 )
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .table import Table, stored_numbers
+from .numbers import is_number
+from .table import Table, distinct_names, stored_numbers
 
 # How JSON starts: with an object, or an array of objects, of arrays or of numbers alone. "[1] weight" is a header.
 JSON = re.compile(r"""\s*(//.*\s*)*((\[\s*)?\{\s*(["']|\}\s*,\s*\{)|\[\s*\[\s*["\d-]|\[[-+.,\deE\s]*\]\s*(\n\[|\Z))""")
@@ -42,29 +43,45 @@ def _values(text: str) -> Iterator[Any]:
 
 def _records(value: Any, alone: bool) -> list[Any]:
     """An array's items, or the value itself. A file's only object may hold the records, or else the columns."""
-    if isinstance(value, list):
-        return value if alone or _holds_records(value) else [value]
     if not alone:
-        return [value]
-    inside: dict[str, list[Any]] = {name: field for name, field in _fields(value) if _holds_records(field)}
-    if "data" in inside and isinstance(inside["data"][0], list) and isinstance(value.get("columns"), list):
-        return _zip(value["columns"], inside["data"])
-    if inside:
-        return inside.get("data") or max(inside.values(), key=len)
-    if all(isinstance(field, list) for field in value.values()):
-        return _zip(list(value), zip(*value.values(), strict=True))
-    if not all(isinstance(field, dict) for field in value.values()):
-        return [value]
+        return value if _holds_records(value) else [value]
+    if isinstance(value, list):
+        has_header = len(value) > 1 and _are_names(value[0]) and not _are_names(value[1])
+        return _zip(value[0], value[1:]) if has_header else value
+    fields = list(value.values())
+    inside = {name: field for name, field in _fields(value) if _holds_records(field)}
+    if all(isinstance(field, list) for field in fields) and not inside:
+        return _zip(list(value), zip(*fields, strict=True))
+    if all(isinstance(field, dict) for field in fields) and (not inside or len(set(map(tuple, fields))) < len(fields)):
+        return _keyed_records(value)
+    if not inside:
+        return fields if all(map(str.isdigit, value)) else [value]  # a pandas Series, or one record
+    rows = inside.get("data") or max(inside.values(), key=len)
+    if not (isinstance(value.get("columns"), list) and isinstance(rows[0], list)):
+        return _records(rows, alone)
+    records = _zip(value["columns"], rows)
+    if isinstance(index := value.get("index"), list) and len(index) == len(rows):
+        return [{"": key} | record for key, record in zip(index, records, strict=True)]
+    return records
+
+
+def _keyed_records(value: dict[str, dict[str, Any]]) -> list[Any]:
+    """An object of columns, as pandas saves by default, or of rows: those mix text and numbers, or are the many."""
     keys = list(dict.fromkeys(key for field in value.values() for key in field))
-    # pandas saves columns of numbered rows by default. Where rows have names, there are more of them than of columns.
-    if not all(map(str.isdigit, keys)) and ("0" in value or len(value) > len(keys)):
+    mixed = any({str} < set(map(type, field.values())) - {type(None)} for field in value.values())
+    if not all(map(str.isdigit, keys)) and (mixed or "0" in value or len(value) > len(keys)):
         return [{"": key, **record} for key, record in value.items()]
     return [{"": key} | {name: column.get(key) for name, column in value.items()} for key in keys]
 
 
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) and not is_number(name) for name in value)
+
+
 def _zip(names: list[Any], rows: Iterable[Any]) -> list[Any]:
+    names = distinct_names(list(map(str, names)))
     try:
-        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        return [dict(zip(names, row, strict=True)) for row in rows]
     except (ValueError, TypeError):
         raise ValueError("the file is JSON, but its arrays differ in length") from None
 

@@ -29,17 +29,21 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        """A distinct, printable name for each column."""
-        seen: Counter[str] = Counter()
-        names = []
-        for i, cell in enumerate(self.header):
-            name = base = printable(cell) or f"column {i + 1}"
-            while seen[name]:
-                seen[base] += 1
-                name = f"{base} ({seen[base]})"
-            seen[name] += 1
-            names.append(name)
-        return names
+        return distinct_names(self.header)
+
+
+def distinct_names(header: list[str]) -> list[str]:
+    """A distinct, printable name for each column."""
+    seen: Counter[str] = Counter()
+    names = []
+    for i, cell in enumerate(header):
+        name = base = printable(cell) or f"column {i + 1}"
+        while seen[name]:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] += 1
+        names.append(name)
+    return names
 
 
 def is_stored_number(value: object) -> bool:

@@ -54,7 +54,7 @@ def test_every_cell_comes_back(tmp_path_factory, rows, separator, quoting):
 
 
 @pytest.mark.parametrize("separator", [*SEPARATORS, " "])
-@pytest.mark.parametrize("name", ["gene{}", '"gene {}"', '"{}"'])
+@pytest.mark.parametrize("name", ["gene{}", '"gene {}"', '"{}"', "{}B", r'"the \"{}\" gene"'])
 def test_row_names_from_r_take_no_name_from_the_header(separator, name, answer, save, cells):
     rows = [["liver", "brain"], *([name.format(i), f"{i}.5", f"10{i}.25"] for i in (1, 2, 3))]
     found = answer(save("\n".join(map(separator.join, rows))), "-k", 1, "-o", "out")
@@ -99,6 +99,10 @@ STRAYS = {
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_stray_quotation_mark_in_a_csv_is_named(way, separator, refusal, save):
     assert "row 5 " in refusal(save(with_marks(separator, STRAYS[way])[0]))
+
+
+def test_a_stray_quotation_mark_in_aligned_columns_is_named(refusal, save):
+    assert "row 3 " in refusal(save('n    x   y\na    1   2\n"b   3   4\nc    5   6\n5"   7   8\nd    9   1\n'))
 
 
 @pytest.mark.parametrize("marks", [*STRAYS.values(), {(3, 0): '"Heroes" (live)'}], ids=[*STRAYS, "a quoted word"])

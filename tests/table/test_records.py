@@ -17,6 +17,8 @@ WAYS = {
     "numbers as text": lambda records: json.dumps([{key: str(r[key]) for key in r} for r in records]),
     "arrays": lambda records: json.dumps([list(record.values())[3:] for record in records]),
     "an array a column": lambda records: json.dumps(pd.DataFrame(records).to_dict("list")),
+    "arrays under a header": lambda records: json.dumps([list(records[0]), *(list(r.values()) for r in records)]),
+    "a column of lists": lambda records: pd.DataFrame(records).assign(items=[[{"n": 1}]] * 36).to_json(),
     "an array a line": lambda records: "\n".join(json.dumps(list(record.values())[3:]) for record in records),
 }
 
@@ -27,10 +29,12 @@ def test_json_as_people_save_it(way, encoding, shops, same, save):
     assert same(save(WAYS[way](shops.to_dict("records")), encoding))["read_as"]["format"] == "JSON"
 
 
-@pytest.mark.parametrize("orient", [None, "index", "split", "table", "records"])
+@pytest.mark.parametrize("orient", [None, "index", "split", "table"])
 @pytest.mark.parametrize("index", ["shop_id", "name"])
-def test_every_layout_of_pandas(orient, index, shops, same, save):
-    assert same(save(shops.set_index(index).to_json(orient=orient)))["columns"] == ["revenue", "visits", "balance"]
+def test_every_layout_of_pandas(orient, index, shops, same, save, cells):
+    found = same(save(shops.set_index(index).to_json(orient=orient)), "-o", "out")
+    assert found["columns"] == ["revenue", "visits", "balance"]
+    assert [row[0] for row in cells("out/labelled.csv")[1:]] == shops[index].astype(str).tolist()
 
 
 @pytest.mark.parametrize("orient", [None, "index", "split", "table", "records"])
@@ -38,6 +42,20 @@ def test_fewer_rows_than_columns_stay_rows(orient, shops, answer, save):
     answer(save(shops.to_csv(index=False)), "-k", 3, "-o", "out")
     labels = pd.read_csv("out/labelled.csv").cluster[:2].tolist()
     assert answer("predict", "out/model.json", save(shops[:2].to_json(orient=orient)))["labels"] == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "mean"),
+    [
+        ('{"0": 1.5, "1": 2.5}', [2]),
+        ('{"u1": {"name": "Ann", "x": 1, "y": 2}, "u2": {"name": "Bob", "x": 3, "y": 6}}', [2, 4]),
+        ('{"columns": ["x", "y"], "rows": [[1, 2], [3, 6]]}', [2, 4]),
+        ('[["x", "x"], [1, 2], [3, 6]]', [2, 4]),
+    ],
+    ids=["a Series", "records by key", "rows beside their names", "a name twice"],
+)
+def test_objects_that_could_be_misread(text, mean, answer, save):
+    assert answer(save(text), "-k", 1)["centers"] == [mean]
 
 
 def test_fields_go_by_name_and_come_back_as_they_were(answer, save, cells):
