@@ -81,9 +81,10 @@ def _columns(text: str, separator: str, width: int, longest: int) -> list[Cells]
 def _habit(text: str, separator: str) -> dict[str, Any] | None:
     """The parser's options for the first habit of quoting that the whole text keeps to."""
     ends = _cell_ends(separator)
+    whole = pa.scalar(text, pa.large_string())  # Arrow's plain strings end at 2 GiB
     for quoted, options in _HABITS.items():
         cell = rf'({quoted} *| *([^ "{ends}][^{ends}]*)?)'
-        if pc.match_substring_regex(text, rf"^({cell}[{ends}])*{cell}$").as_py():
+        if pc.match_substring_regex(whole, rf"^({cell}[{ends}])*{cell}$").as_py():
             return options
     return None
 

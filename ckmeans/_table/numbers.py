@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(tidy(cell)))
 
 
+@lru_cache(maxsize=4096)  # the guesses at a separator and a header each ask about the same first rows
 def is_number(cell: str) -> bool:
     return any(_parse(cell, mark) for mark in ".,")
 
