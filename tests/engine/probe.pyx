@@ -160,7 +160,7 @@ cdef class Coded:
         self.context = new_context(1)
         self.arena = new_arena(&self.context)
         cdef Arena* arena = &self.arena
-        cdef int64_t width = round_up(self.d, MAX_LANES)
+        cdef int64_t width = self.d + MAX_LANES
         cdef int64_t room = round_up(self.n, LANES)
         cdef int64_t slots = round_up(self.k, LANES)
         self.frame.origin = <double*>allocate_zeros(arena, width, sizeof(double))

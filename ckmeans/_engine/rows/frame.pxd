@@ -5,7 +5,7 @@ from libc.math cimport fabs, ldexp
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
-from ..runtime.arithmetic cimport ceil_div, exponent_of, round_up
+from ..runtime.arithmetic cimport ceil_div, exponent_of
 from ..runtime.context cimport failed
 from ..runtime.memory cimport Arena, new_doubles, new_floats, zero_doubles
 from ..runtime.simd cimport LANES, d_load, d_mul, d_set, d_sub, f_load, f_mul, f_of_doubles, f_set, f_sub, vd, vf
@@ -29,7 +29,7 @@ cdef enum:
 
 cdef struct Frame:
     # The filters see (x - origin) * scale in float32. A poor choice costs speed, never a label.
-    double* origin  # d values, then zeros up to a multiple of MAX_LANES
+    double* origin  # d values, then zeros, so that a vector may be loaded from any of them
     float* origin32  # the same, exactly, if the rows are float32
     double scale  # a power of two
     Scaling scaling  # for sums of squares
@@ -192,7 +192,7 @@ cdef inline Frame choose_frame(Arena* arena, const Rows* rows) noexcept nogil:
     cdef double spread
     cdef int64_t j
     cdef int64_t d = rows.d
-    cdef int64_t width = round_up(d, MAX_LANES)
+    cdef int64_t width = d + MAX_LANES
     cdef double* origin = new_doubles(arena, width)
     cdef float* origin32 = new_floats(arena, width)
     cdef double* spare = new_doubles(arena, 4 * d)  # the ninther, and the three medians that it is the median of
