@@ -19,7 +19,7 @@ cdef struct Options:
     Start start
     const double* given  # runs x k x d
     bint search  # for swaps that move useless centres to where the error is
-    bint thorough  # the optimum in one column, where the budget allows. It needs `search`, and starts that are drawn
+    bint thorough  # the optimum in one column, and a polish for a small table. It needs dense rows, and drawn starts
     bint renumber  # by falling size
     bint spherical  # keep centres at length 1
     int64_t max_iter

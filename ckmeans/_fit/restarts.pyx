@@ -9,6 +9,7 @@ from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport copy_doubles, new_arena, new_doubles, release
 from .column cimport column_fits, optimal_centers
 from .options cimport GIVEN, default_budget
+from .polish cimport polish
 from .renumber cimport renumber
 from .search cimport lloyd_with_swaps
 from .starts cimport choose_start, require_finite
@@ -58,7 +59,7 @@ cdef void make_runs(Source* source, const Rows* rows, const Options* options, Re
     """`rows` are drawn on for the starts, and may be NULL if those are given."""
     cdef Arena arena = new_arena(source.context)
     cdef uint64_t random = options.seed
-    cdef double lowest_sse = INFINITY
+    cdef double lowest_sse = INFINITY, farthest_cost = 0
     cdef int64_t run_number
     cdef History history = History(options=options, run_number=0, sse=NULL, capacity=0, arena=&arena)
     cdef Run run = new_run(source, &arena, options.spherical, options.abs_tol)
@@ -72,9 +73,11 @@ cdef void make_runs(Source* source, const Rows* rows, const Options* options, Re
             break
         start_run(&run)
         if options.search:
-            lloyd_with_swaps(&run, options.tol, options.max_iter, &random)
+            farthest_cost = lloyd_with_swaps(&run, options.tol, options.max_iter, &random)
         else:
             lloyd(&run, options.tol, options.max_iter)
+        if options.thorough and rows != NULL:
+            polish(&run, rows, farthest_cost, options.tol, options.max_iter, &random)
         if failed(source.context):
             break
         if run_number == 0 or source.stats.sse < lowest_sse:

@@ -1,8 +1,10 @@
-"""Stratified samples of rows: one from each of many equal shares of the total weight."""
+"""Stratified samples of rows: one from each of many equal shares of the total weight, or of their importance."""
 
-from .._engine.rows.views cimport index_of, weight_at
+from .._engine.kernel cimport kernel
+from .._engine.rows.stats cimport ClusterStats
+from .._engine.rows.views cimport copy_row, index_of, weight_at
 from .._engine.runtime.context cimport failed
-from .._engine.runtime.memory cimport new_int64s
+from .._engine.runtime.memory cimport new_doubles, new_int64s
 from .._engine.runtime.random cimport uniform
 
 
@@ -67,3 +69,29 @@ cdef void draw_by_weight(const Rows* rows, int64_t size, uint64_t* random, int64
             passed += weight_at(rows, i)
             i += 1
         index[stratum] = index_of(rows, i)
+
+
+cdef const double* importance_weights(
+    Arena* arena, const Rows* rows, const Run* run, const int32_t* labels, int64_t size, uint64_t* random
+) noexcept nogil:
+    """A coreset by sensitivity, as in Bachem, Lucic and Krause (2017)."""
+    cdef const ClusterStats* stats = &run.source.stats
+    cdef int64_t i, k = run.source.k, d = rows.d
+    cdef double* weights = new_doubles(arena, rows.n)
+    cdef double* row = new_doubles(arena, d)
+    cdef double weight, square, chance, passed = uniform(random)
+    if failed(arena.context):
+        return NULL
+    for i in range(rows.n):
+        weights[i] = 0
+        weight = weight_at(rows, i)
+        if weight == 0:
+            continue
+        copy_row(rows, i, row)
+        square = kernel().squared_distance(row, run.centers + labels[i] * d, d, stats.exponent)
+        chance = min(0.5 * size * (weight * square / stats.sse + weight / stats.weights[labels[i]] / k), 1.0)
+        passed += chance
+        if passed >= 1:
+            passed -= 1
+            weights[i] = weight / chance
+    return weights

@@ -26,15 +26,16 @@ cdef enum Move:
     SPLIT  # into a cluster with much scatter
 
 
-cdef void lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* random) noexcept nogil:
+cdef double lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* random) noexcept nogil:
     if run.source.k == 1:
         lloyd(run, tol, max_iter)
-        return
+        return 0
     lloyd(run, max(tol, search_tol(run)), max_iter)
-    search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
+    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
     search(run, SPLIT, PATIENCE, max_iter - run.iterations, random)
     if run.moved:
         lloyd(run, tol, max_iter - run.iterations)
+    return farthest_cost
 
 
 cdef void lloyd_with_swaps_on_sample(Run* run, int64_t max_iter, uint64_t* random) noexcept nogil:
@@ -50,20 +51,23 @@ cdef double search_tol(const Run* run) noexcept nogil:
     return min(max(MIN_SEARCH_TOL, SEARCH_TOL_PER_CLUSTER * run.source.k), MAX_SEARCH_TOL)
 
 
-cdef void search(Run* run, Move move, int64_t patience, int64_t max_rounds, uint64_t* random) noexcept nogil:
-    """Try rounds of swaps until `patience` of them have failed. Each failure makes the next round smaller."""
+cdef double search(Run* run, Move move, int64_t patience, int64_t max_rounds, uint64_t* random) noexcept nogil:
+    """Try rounds of swaps until `patience` of them have failed. Each failure makes the next round smaller.
+
+    Return the highest `farthest_cost` that relocations have met.
+    """
     cdef Source* source = run.source
     cdef Arena arena = new_arena(source.context)
     cdef int64_t n_swaps, failures = 0, max_swaps = <int64_t>(SWAP_SHARE * source.k) + 1
     cdef double* best_centers = new_doubles(&arena, source.k * source.d)
-    cdef double best_sse
+    cdef double best_sse, farthest_cost = 0
     for _ in range(max_rounds):
         if failed(source.context) or has_empty_cluster(source) or failures >= patience:
             break
         best_sse = source.stats.sse
         copy_doubles(best_centers, run.centers, source.k * source.d)
         if move == RELOCATE:
-            n_swaps = propose_relocations(source, max_swaps, run.centers)
+            n_swaps = propose_relocations(source, max_swaps, run.centers, &farthest_cost)
         else:
             n_swaps = propose_splits(source, max_swaps, failures if max_swaps == 1 else 0, random, run.centers)
         if n_swaps == 0:
@@ -84,6 +88,7 @@ cdef void search(Run* run, Move move, int64_t patience, int64_t max_rounds, uint
             copy_doubles(run.centers, best_centers, source.k * source.d)
             reassign(run)
     release(&arena)
+    return farthest_cost
 
 
 cdef void try_to_beat(Run* run, double best_sse) noexcept nogil:

@@ -13,4 +13,7 @@ cdef int64_t propose_splits(
     Source* source, int64_t max_swaps, int64_t failures, uint64_t* random, double* centers
 ) noexcept nogil
 # Put centres on rows far outside their clusters, which samples and splits both miss.
-cdef int64_t propose_relocations(Source* source, int64_t max_swaps, double* centers) noexcept nogil
+# `farthest_cost` is raised to the squared distance of the row farthest from its centre, over the mean one.
+cdef int64_t propose_relocations(
+    Source* source, int64_t max_swaps, double* centers, double* farthest_cost
+) noexcept nogil

@@ -78,14 +78,16 @@ cdef int64_t propose_splits(
     return n_swaps
 
 
-cdef int64_t propose_relocations(Source* source, int64_t max_swaps, double* centers) noexcept nogil:
+cdef int64_t propose_relocations(
+    Source* source, int64_t max_swaps, double* centers, double* farthest_cost
+) noexcept nogil:
     cdef Arena arena = new_arena(source.context)
     cdef int64_t i, donor, freed, n_swaps = 0, k = source.k, d = source.d
     if k <= FEW_CLUSTERS and not any_merge_pays(source):
         return 0
     cdef double* farthest = new_doubles(&arena, k * d)
     cdef SortItem* donors = <SortItem*>allocate(&arena, k, sizeof(SortItem))
-    cdef int64_t n_donors = find_far_rows(source, &arena, farthest, donors)
+    cdef int64_t n_donors = find_far_rows(source, &arena, farthest, donors, farthest_cost)
     cdef Merges merges
     if n_donors > 0:
         merges = list_merges(source, &arena)
@@ -109,7 +111,9 @@ cdef int64_t propose_relocations(Source* source, int64_t max_swaps, double* cent
     return n_swaps
 
 
-cdef int64_t find_far_rows(Source* source, Arena* arena, double* farthest, SortItem* donors) noexcept nogil:
+cdef int64_t find_far_rows(
+    Source* source, Arena* arena, double* farthest, SortItem* donors, double* farthest_cost
+) noexcept nogil:
     """Write each cluster's farthest row. List the clusters where that is far, from the farthest, and count them."""
     cdef const ClusterStats* stats = &source.stats
     cdef int64_t c, n_donors = 0
@@ -118,12 +122,23 @@ cdef int64_t find_far_rows(Source* source, Arena* arena, double* farthest, SortI
         source.farthest(source, farthest, distances)
     if failed(source.context):
         return 0
+    cdef double longest = 0
     for c in range(source.k):
+        longest = max(longest, distances[c])
         if distances[c] > 0 and (distances[c] > FAR_RADII * radius_of(stats, c) or not isfinite(stats.scatter[c])):
             donors[n_donors] = sort_item(-distances[c], c)
             n_donors += 1
     sort_items(donors, n_donors)
+    farthest_cost[0] = max(farthest_cost[0], relative_cost(source, longest))
     return n_donors
+
+
+cdef double relative_cost(const Source* source, double distance) noexcept nogil:
+    cdef double weight = 0, scaled = ldexp(distance, -(source.stats.exponent // 2))
+    cdef int64_t c
+    for c in range(source.k):
+        weight += source.stats.weights[c]
+    return scaled * scaled / (source.stats.sse / weight)
 
 
 cdef inline double radius_of(const ClusterStats* stats, int64_t c) noexcept nogil:
