@@ -115,6 +115,11 @@ def test_rows_without_weight_get_their_nearest_centre_and_change_nothing():
     np.testing.assert_array_equal(model.labels_[600:], model.predict(far))
 
 
+def test_equal_rows_are_dealt_out():
+    model = KMeans(40, max_size=100).fit(np.ones((4000, 2)))
+    assert (set(np.bincount(model.labels_)), model.inertia_) == ({100}, 0)
+
+
 def test_limits_that_do_not_bind_change_nothing():
     X = towns(800)
     np.testing.assert_array_equal(KMeans(6, min_size=1, max_size=800).fit(X).labels_, KMeans(6).fit(X).labels_)

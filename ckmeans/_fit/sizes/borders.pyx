@@ -107,7 +107,7 @@ cdef void list_borders(Graph* graph, int32_t cluster, bint evict, int worker) no
     around.misplaced = 0
     if evict:
         floor = graph.prices[cluster] - ROUNDING * (radius * radius + fabs(graph.prices[cluster]))
-    offer_members(graph, cluster, n_candidates, floor, worker)
+    offer_members(graph, cluster, n_candidates, floor, -INFINITY, worker)
 
     cdef Shortlist nearest = new_shortlist(scratch.entries, around.wanted)
     cdef Border* border
@@ -159,8 +159,13 @@ cdef int64_t list_candidates(Graph* graph, int32_t cluster, double radius, Scrat
     return count
 
 
-cdef void offer_members(Graph* shared, int32_t cluster, int64_t n_borders, double floor, int worker) noexcept nogil:
-    """Offer each row to each of the worker's borders, unless the rise plus the neighbour's price is under `floor`."""
+cdef void offer_members(
+    Graph* shared, int32_t cluster, int64_t n_borders, double floor, double least_rise, int worker
+) noexcept nogil:
+    """Offer each row to each of the worker's borders, unless the rise plus the neighbour's price is under `floor`.
+
+    For one border, `least_rise` may be a bound on all the rows, which ends the pass early among many equal ones.
+    """
     cdef Graph graph = shared[0]  # a copy can stay in registers
     cdef Cluster* held = &graph.shares.clusters[cluster]
     cdef Border* borders = graph.scratch[worker].borders
@@ -170,6 +175,8 @@ cdef void offer_members(Graph* shared, int32_t cluster, int64_t n_borders, doubl
     cdef double own, rise, priced, least
     for m in range(held.count):
         if (m + 1) % ROWS_BETWEEN_POLLS == 0 and should_stop(graph.context, worker):
+            return
+        if n_borders == 1 and borders[0].rows.bound <= least_rise:
             return
         row = held.members[m].row
         load_row(&graph, row, point)
@@ -192,7 +199,7 @@ cdef void offer_members(Graph* shared, int32_t cluster, int64_t n_borders, doubl
 
 cdef void refill(Graph* graph, int32_t cluster, Border* border) noexcept nogil:
     graph.scratch[0].borders[0] = Border(border.neighbour, new_shortlist(border.rows.entries, graph.depth))
-    offer_members(graph, cluster, 1, -INFINITY, 0)
+    offer_members(graph, cluster, 1, -INFINITY, border.rows.bound, 0)
     border[0] = graph.scratch[0].borders[0]
 
 
