@@ -164,7 +164,9 @@ cdef inline double gain_of_leaving(const Table* table, int32_t row, float square
     return square * weight * total / (total - weight)
 
 
-cdef int cheapest_lane(const Table* table, const Visit* visit, int32_t row, float* squares, double* cost) noexcept nogil:
+cdef int cheapest_lane(
+    const Table* table, const Visit* visit, int32_t row, const float* squares, double* cost
+) noexcept nogil:
     cdef int lane, best = 1
     cdef double joining
     cost[0] = INFINITY

@@ -11,8 +11,8 @@ from .._engine.runtime.memory cimport Arena
 cdef int64_t count_weighted_rows(const Rows* rows) noexcept nogil
 # `size` rows that stand for all with equal weights; or, if no more have weight, those with their own. It copies no row.
 cdef Rows sample_of(Arena* arena, Rows rows, int64_t size, uint64_t* random) noexcept nogil
-# New weights, above 0 for at most about `size` rows, with which those stand for all. Half are drawn by their part in the
-# run's SSE, so that far rows are all there, and half by their part in their cluster. `labels` are the run's.
+# New weights, above 0 for at most about `size` rows, with which those stand for all. Half are drawn by their part in
+# the run's SSE, so that far rows are all there, and half by their part in their cluster. `labels` are the run's.
 cdef const double* importance_weights(
     Arena* arena, const Rows* rows, const Run* run, const int32_t* labels, int64_t size, uint64_t* random
 ) noexcept nogil
