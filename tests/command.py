@@ -6,7 +6,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from ckmeans.cli import main
@@ -71,6 +70,8 @@ def cells():
 @pytest.fixture
 def shops():
     """Three clear groups of 16, 12 and 8 rows, among columns that are no measurements."""
+    import pandas as pd  # every run loads this file, also those of the engine's tests with NumPy alone
+
     rng = np.random.default_rng(0)
     group = rng.permutation(np.repeat([0, 1, 2], [16, 12, 8]))
     return pd.DataFrame(
