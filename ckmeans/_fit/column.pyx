@@ -6,12 +6,14 @@ The least SSE is convex in k, so such a price exists (Aggarwal, Schieber and Tok
 from libc.math cimport INFINITY, sqrt
 
 from .._engine.runtime.context cimport failed
-from .._engine.runtime.memory cimport Arena, new_arena, new_int64s, release
-from .cuts cimport Cutter, cut_at_price, moments_between, new_cutter
+from .._engine.runtime.memory cimport Arena, new_arena, new_doubles, new_int64s, release
+from .cuts cimport Cutter, Moments, cut_at_price, moments_between, new_cutter
 from .distinct cimport Distinct, distinct_values
 
 cdef double MOST_PRICE_PER_SSE = 16  # costs are sums of both, so a far higher price would round the SSE away
 cdef double NARROW_BRACKET = 4  # between prices within this factor, the number of clusters is nearly linear
+cdef int64_t BINS_PER_CLUSTER = 32  # their SSEs are then within 0.1% of the values'
+cdef int64_t LEAST_BIN = 8  # values, for a histogram to pay
 
 
 cdef struct Partition:
@@ -41,23 +43,63 @@ cdef void write_means(Arena* arena, Distinct column, int64_t k, double* centers)
     cdef Cutter cutter = new_cutter(arena, column, k)
     cdef int64_t* cuts = new_int64s(arena, k + 1)
     cdef int64_t c
+    cdef double price = 0
+    if not failed(arena.context) and column.n >= LEAST_BIN * BINS_PER_CLUSTER * k:
+        price = price_of_bins(arena, &cutter, k, cuts)
     if not failed(arena.context):
-        find_cuts(&cutter, k, cuts)
+        find_cuts(&cutter, k, price, cuts)
     if not failed(arena.context):
         for c in range(k):
             centers[c] = column.values[cuts[c]] + moments_between(&cutter, cuts[c], cuts[c + 1]).reach / cutter.unit
 
 
-cdef void find_cuts(Cutter* cutter, int64_t k, int64_t* cuts) noexcept nogil:
-    """Narrow a bracket of two partitions, `few` with at most k clusters and `many` with more."""
+cdef double price_of_bins(Arena* arena, const Cutter* cutter, int64_t k, int64_t* cuts) noexcept nogil:
+    """The price for a histogram of the values, or 0. As a rule it suits them too, and saves all probes but one.
+
+    A bin is cut short where the values thin out, since a cluster there may have only a few.
+    """
+    cdef int64_t start = 0, stop, most_bins = cutter.n // LEAST_BIN * 2
+    cdef int64_t most_values = cutter.n // (BINS_PER_CLUSTER * k)
+    cdef double* values = new_doubles(arena, most_bins)
+    cdef double* weights = new_doubles(arena, most_bins)
+    cdef double width, finest = <double>BINS_PER_CLUSTER * k
+    cdef double most_sse = moments_between(cutter, 0, cutter.n).sse / finest / finest / finest
+    cdef Moments moments
+    cdef Cutter bins = cutter[0]
+    bins.values = values
+    bins.weights = weights
+    bins.n = 0
+    while start < cutter.n:
+        if bins.n == most_bins or failed(arena.context):
+            return 0
+        stop = min(start + most_values, cutter.n)
+        while stop - start > 1:
+            width = (cutter.values[stop - 1] - cutter.values[start]) * cutter.unit
+            if width * width * cutter.weights[start] * (stop - start) <= 12 * most_sse:  # if they are evenly spread
+                break
+            stop = (start + stop) // 2
+        moments = moments_between(cutter, start, stop)
+        values[bins.n] = min(cutter.values[start] + moments.reach / cutter.unit, cutter.values[stop - 1])
+        weights[bins.n] = moments.weight
+        bins.n += 1
+        start = stop
+    return find_cuts(&bins, k, 0, cuts)
+
+
+cdef double find_cuts(Cutter* cutter, int64_t k, double price, int64_t* cuts) noexcept nogil:
+    """Narrow a bracket of two partitions, `few` with at most k clusters and `many` with more.
+
+    `price` is the first to try, or 0. Return the last.
+    """
     cdef int64_t[2] ends = [0, cutter.n]
     cdef Arena unused = new_arena(cutter.context)
     cdef Partition few = Partition(1, &ends[0], moments_between(cutter, 0, cutter.n).sse, INFINITY, unused)
     cdef Partition many = Partition(cutter.n, NULL, 0, 0, unused)  # NULL stands for every cut
     cdef Partition found
     cdef bint on_chord = False, narrowed
-    cdef double price = 2 * few.sse / k / k / k  # right for evenly spread values, whose SSE falls as 1 / k ** 2
     cdef int probes = 0
+    if price == 0:
+        price = 2 * few.sse / k / k / k  # right for evenly spread values, whose SSE falls as 1 / k ** 2
     while few.k < k or INFINITY > few.price > MOST_PRICE_PER_SSE * few.sse > 0:
         found = best_at_price(cutter, price)
         probes += 1
@@ -81,6 +123,7 @@ cdef void find_cuts(Cutter* cutter, int64_t k, int64_t* cuts) noexcept nogil:
         splice(&few, &many, k, cuts)
     release(&few.arena)
     release(&many.arena)
+    return few.price if few.k == k and k > 1 else price
 
 
 cdef double guess_price(const Partition* few, const Partition* many, int64_t k, int probes) noexcept nogil:

@@ -83,6 +83,14 @@ def test_every_k_matches_the_textbook_programme(shape, weighted):
     np.testing.assert_allclose(found, textbook(values, weights, 60), rtol=1e-9)
 
 
+@pytest.mark.parametrize("tail", [0.3, 1.5, 4])
+def test_a_column_long_enough_to_be_priced_by_a_histogram(tail):
+    random = np.random.default_rng(2)
+    values, weights = random.lognormal(0, tail, 1800), random.random(1800)
+    found = [KMeans(k).fit(column(values), sample_weight=weights).inertia_ for k in range(1, 8)]
+    np.testing.assert_allclose(found, textbook(values, weights, 7), rtol=1e-9)
+
+
 def test_a_case_that_lloyds_iteration_misses():
     assert KMeans(2).fit(column([3, 10, 11, 19])).inertia_ == 38
     assert KMeans(2, init=column([6.5, 15])).fit(column([3, 10, 11, 19])).inertia_ == 56.5
