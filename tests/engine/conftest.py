@@ -24,7 +24,8 @@ def probes(tmp_path_factory):
     for isa in dispatch.available():
         shutil.copy(HERE / "probe.pyx", copy / f"ckmeans/kernel_{isa}.pyx")
     quick = {} if os.name == "nt" else {"CKMEANS_CFLAGS": "-O0 -UCYTHON_INLINE"}  # builds sooner, rounds the same
-    command = [sys.executable, "setup.py", "build_ext", "--build-lib", "built"]
+    python = os.environ.get("PROBE_BUILDER", sys.executable)  # under an emulator, the host's
+    command = [python, "setup.py", "build_ext", "--build-lib", "built"]
     done = subprocess.run(command, cwd=copy, env=os.environ | quick, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return copy / "built/ckmeans"

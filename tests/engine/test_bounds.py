@@ -12,7 +12,6 @@ import pytest
 import reference
 from hypothesis import given, settings
 from numpy.linalg import norm
-from scipy import sparse
 
 from ckmeans import KMeans
 from ckmeans._fit import bindings
@@ -398,6 +397,7 @@ def test_the_bar_for_a_sparse_row(probe):
 
 def test_the_distances_of_sparse_rows(isa):
     """The centre comes ever nearer, so that more cancels. The row's norm rounds up, and so does the negative score."""
+    sparse = pytest.importorskip("scipy.sparse")
     d = 1024
     x = np.r_[1.05, creeping(d, 1, EPSILON, 1)[1:]]
     centers = np.array([np.r_[x[0] * (1 - gap), x[1:] * 0.499] for gap in 0.0112 * 2.0 ** np.arange(-4, 2)])
