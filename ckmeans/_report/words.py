@@ -85,7 +85,9 @@ def partition_lines(answer: Answer) -> list[str]:
     """The limits on size, the clusters' weights and one column's class boundaries, where there are any."""
     lines = []
     limits = {"at least": answer["min_size"], "at most": answer["max_size"]}
-    if given := " and ".join(f"{word} {size:,.10g}" for word, size in limits.items() if size is not None):
+    if answer["min_size"] == answer["max_size"]:
+        limits = {"": answer["min_size"]}
+    if given := " and ".join(f"{word} {size:,.10g}" for word, size in limits.items() if size is not None).strip():
         unit = f"of {answer['weight_column']}, give or take the heaviest row" if "weights" in answer else "rows"
         lines.append(f"Each cluster has {given} {unit}.")
     if "weights" in answer:

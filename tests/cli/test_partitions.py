@@ -21,6 +21,7 @@ def test_equal_territories(stores, answer, run):
     assert np.bincount(pd.read_csv("out/labelled.csv")["cluster"]).tolist() == found["sizes"]
     assert ckmeans.load("out/model.json").estimator.max_size == 76
     assert "Each cluster has at most 80 rows." in run(stores[1], "-k", 4, "--max-size", 80).out
+    assert "Each cluster has 151 rows." in run(stores[1], "-k", 2, "--equal").out
 
 
 def test_equal_workloads(stores, answer):
