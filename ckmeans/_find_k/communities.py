@@ -1,6 +1,7 @@
 """The graph of neighbours, and the levels that its communities pass as they merge at a falling resolution."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,32 @@ class Graph:
         return float(1 - 2 * cut / self.degrees.sum())
 
 
+class _Links(NamedTuple):
+    """Ties between communities a and b."""
+
+    a: np.ndarray
+    b: np.ndarray
+    ties: Doubles
+
+    def summed(self, count: int) -> "_Links":
+        """One link for each two distinct communities of `count`."""
+        pairs = np.minimum(self.a, self.b) * np.int64(count) + np.maximum(self.a, self.b)
+        if count * count < 8 * len(pairs):  # a table is then quicker than a sort
+            table = np.bincount(pairs, self.ties)
+            pairs = np.flatnonzero(table)
+            ties = table[pairs]
+        else:
+            pairs, places = np.unique(pairs, return_inverse=True)
+            ties = np.bincount(places, self.ties)
+        a, b = np.divmod(pairs, count)
+        apart = a != b
+        return _Links(a[apart], b[apart], ties[apart].astype(np.float64, copy=False))
+
+    def gains(self, volumes: Doubles) -> Doubles:
+        """The price below which each merge raises modularity."""
+        return self.ties / (volumes[self.a] * volumes[self.b])  # type: ignore[no-any-return]
+
+
 def community_levels(graph: Graph, random: np.random.Generator) -> Iterator[Labels]:
     """Partitions of high modularity, from a few points each to the graph's connected parts.
 
@@ -43,45 +70,41 @@ def community_levels(graph: Graph, random: np.random.Generator) -> Iterator[Labe
     labels = _settled(graph, np.arange(count, dtype=np.int32), order, price)
     while len(edges := graph_passes.crossing_edges(graph.starts, graph.ends, labels)):
         volumes = np.bincount(labels, graph.degrees).astype(np.float64)
-        merged = _merge(labels[graph.origins[edges]], labels[graph.ends[edges]], graph.ties[edges], volumes, price)
-        if merged.max() + 1 < len(volumes):
-            labels = _settled(graph, merged[labels], order, price)
+        links = _Links(labels[graph.origins[edges]], labels[graph.ends[edges]], graph.ties[edges]).summed(len(volumes))
+        while links.gains(volumes).max() <= price:
+            yield labels
+            price /= STEP
+        labels = _settled(graph, _merge(links, volumes, price)[labels], order, price)
         yield labels
         price /= STEP
     yield labels
 
 
 def _settled(graph: Graph, labels: Labels, order: Indices, price: float) -> Labels:
-    for _ in range(SWEEPS // 2):
-        if not graph_passes.move_points(graph.starts, graph.ends, graph.ties, graph.degrees, order, price, labels):
-            break
+    graph_passes.move_points(graph.starts, graph.ends, graph.ties, graph.degrees, order, price, SWEEPS, labels)
     return compact(labels)[1]
 
 
-def _merge(a: Labels, b: Labels, ties: Doubles, volumes: Doubles, price: float) -> Labels:
-    """Each community's new number, once no merge raises modularity. a and b are the ends of the edges between them.
+def _merge(links: _Links, volumes: Doubles, price: float) -> Labels:
+    """Each community's new number, once no merge raises modularity.
 
     No merge makes a third community's best offer better, so all pairs that are each other's best can merge at once.
     """
-    count = len(volumes)
-    owners = np.arange(count)
-    while len(a):
-        pairs, place = np.unique(np.minimum(a, b) * np.int64(count) + np.maximum(a, b), return_inverse=True)
-        a, b = np.divmod(pairs, count)
-        ties = np.bincount(place, ties).astype(np.float64)
-        gains = ties / (volumes[a] * volumes[b])
-        rising = np.argsort(gains, kind="stable")
-        rising = rising[gains[rising] > price]
-        if not len(rising):
-            break
-        turns = np.arange(len(rising))
-        best = np.full(count, -1)
-        np.maximum.at(best, np.r_[a[rising], b[rising]], np.r_[turns, turns])
-        mutual = rising[(best[a[rising]] == turns) & (best[b[rising]] == turns)]
-        into = np.arange(count)
+    owners = np.arange(len(volumes))
+    while True:
+        gains = links.gains(volumes)
+        paying = np.flatnonzero(gains > price)
+        if not len(paying):
+            return compact(owners)[1]
+        paying = paying[np.argsort(gains[paying], kind="stable")]
+        a, b = links.a[paying], links.b[paying]
+        turns = np.arange(len(paying))
+        best = np.full(len(volumes), -1)
+        np.maximum.at(best, a, turns)
+        np.maximum.at(best, b, turns)
+        mutual = (best[a] == turns) & (best[b] == turns)
+        into = np.arange(len(volumes))
         into[b[mutual]] = a[mutual]
         volumes[a[mutual]] += volumes[b[mutual]]
         owners = into[owners]
-        apart = into[a] != into[b]
-        a, b, ties = into[a[apart]], into[b[apart]], ties[apart]
-    return compact(owners)[1]
+        links = _Links(into[links.a], into[links.b], links.ties).summed(len(volumes))

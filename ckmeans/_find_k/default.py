@@ -7,7 +7,7 @@ from .._metrics.pairs import centre_distances
 from .._support.types import Labels
 from .anchors import place_anchors, settle
 from .arrays import MAX_EVIDENCE, lloyd
-from .constants import LEAST_ROWS, PIECE_ROWS, PIECES, PROBES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
+from .constants import COMPONENTS, LEAST_ROWS, PIECE_ROWS, PIECES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
 from .few import group_few_points
 from .gaps import Sides
 from .measure import least_distances, spacings
@@ -26,7 +26,7 @@ MAX_SAMPLE_ROWS = 4 * SAMPLE_ROWS
 
 def find_groups(dataset: Dataset, settings: Settings) -> Findings:
     """Findings in which each region is a group, with `min_clusters` pieces or more if the rows allow."""
-    size = int(np.clip(SAMPLE_ROWS * PROBES // dataset.shape[1], SAMPLE_ROWS // 4, SAMPLE_ROWS))  # wide rows cost more
+    size = _first_sample_size(dataset.shape[1])
     while True:
         sample, complete = draw_sample(dataset, size, settings.seed, settings.threads)
         if sample.neighbours is None:
@@ -36,7 +36,14 @@ def find_groups(dataset: Dataset, settings: Settings) -> Findings:
         crowded = len(groups.evidence) * RANKS[3] > size  # some groups then have too few rows in the sample
         if complete or not crowded or size >= MAX_SAMPLE_ROWS:
             return _findings(sample, sample.neighbours, pieces, groups, settings)
-        size = min(4 * size, MAX_SAMPLE_ROWS)
+        size = min(2 * RANKS[3] * len(groups.evidence), MAX_SAMPLE_ROWS)
+
+
+def _first_sample_size(width: int) -> int:
+    """Thin shapes need the most rows, and wide rows cost the most."""
+    if width <= np.ceil(SHAPE_DIMENSION):
+        return SAMPLE_ROWS
+    return SAMPLE_ROWS // (2 if width <= 4 * COMPONENTS else 4)
 
 
 def _one_row(sample: Sample) -> Findings:

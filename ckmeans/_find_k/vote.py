@@ -16,7 +16,7 @@ from .partition import Groups
 from .passes import graph as graph_passes
 from .valleys import Borders, centroid_levels, find_borders, valley_evidence
 
-LEAST_VOTE = 0.01  # of the greatest: levels with less are not worth the time
+LEAST_VOTE = 0.03  # of the greatest: levels with less are not worth the time
 
 
 @dataclass(eq=False)

@@ -61,6 +61,7 @@ def profiles(
     cdef int64_t d = points.shape[1]
     cdef double own, length, along, pull, position
     cdef double[::1] squares = np.empty(near.shape[1])
+    cdef const double[:, :, ::1] products = axis_products(np.asarray(between), np.asarray(near))
     table = np.zeros((near.shape[0], near.shape[1], 4))
     cdef double[:, :, ::1] counts = table
     with nogil:
@@ -78,7 +79,7 @@ def profiles(
                 position = (1 + pull) * (along + pull * own) / (length + pull * (2 * along + pull * own))
                 if not -window < position < 1 + window:
                     continue
-                if not faces_border(&between[a, 0], &between[b, 0], &near[a, 0], squares, slot, own, along):
+                if not faces_border(&squares[0], &products[a, slot, 0], near.shape[1], own, 1 - 2 * along / length):
                     continue
                 for place in range(3):
                     counts[a, slot, place] += max(1 - fabs(position - 0.5 * place) / window, 0)
@@ -86,20 +87,23 @@ def profiles(
     return table
 
 
+def axis_products(between, near):
+    """(b - a) . (c - a) for each cluster a, and each b and c that are near it. NaN, which is no rival, for b = c."""
+    lengths = np.take_along_axis(between, near, axis=1)
+    products = (lengths[:, :, None] + lengths[:, None, :] - between[near[:, :, None], near[:, None, :]]) / 2
+    products[:, np.arange(near.shape[1]), np.arange(near.shape[1])] = np.nan
+    return np.ascontiguousarray(products)
+
+
 cdef inline bint faces_border(
-    const double* from_a, const double* from_b, const int64_t* near, const double[::1] squares, int64_t slot,
-    double own, double along,
+    const double* squares, const double* products, int64_t count, double own, double slide
 ) noexcept nogil:
-    """Whether a point of a, slid along the line to the border with b, meets no third cluster there.
+    """Whether a point of a, slid along the line to the border with b, is nearer to no third cluster there.
 
     Without this, the narrowing of a cluster towards its border would show as a valley.
     """
-    cdef double length = from_a[near[slot]]
-    cdef double slide = 0.5 - along / length
-    cdef double rival_along
     cdef int64_t rival
-    for rival in range(squares.shape[0]):
-        rival_along = (from_a[near[rival]] + length - from_b[near[rival]]) / 2
-        if rival != slot and squares[rival] - 2 * slide * rival_along < own:
-            return False
-    return True
+    cdef int64_t nearer = 0
+    for rival in range(count):
+        nearer += squares[rival] - slide * products[rival] < own  # a branch would be mispredicted
+    return nearer == 0

@@ -6,23 +6,37 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef inline bint is_inside(const int32_t* ends, int64_t count, const int32_t* labels, int32_t label) noexcept nogil:
+    cdef int64_t edge
+    for edge in range(count):
+        if labels[ends[edge]] != label:
+            return False
+    return True
+
+
 def move_points(
     const int64_t[::1] starts, const int32_t[::1] ends, const double[::1] ties, const double[::1] degrees,
-    const int64_t[::1] order, double price, int32_t[::1] labels,
+    const int64_t[::1] order, double price, int sweeps, int32_t[::1] labels,
 ):
-    """Give each point in `order` to the community that raises modularity most, and count those that moved.
+    """Give each point in `order` to the community that raises modularity most.
 
     A point gains its ties with a community, and pays `price` times its own degree times the community's.
+    After the first of `sweeps`, a point is looked at again only if a neighbour has moved.
     """
     cdef double[::1] volumes = np.bincount(labels, degrees)
     cdef double[::1] tied = np.zeros(volumes.shape[0])
     cdef int64_t turn, i, edge
-    cdef int64_t moved = 0
+    cdef unsigned char[::1] waiting = np.ones(labels.shape[0], np.uint8)
     cdef int32_t best, other
     cdef double gain, best_gain
     with nogil:
-        for turn in range(order.shape[0]):
-            i = order[turn]
+        for turn in range(sweeps * order.shape[0]):
+            i = order[turn % order.shape[0]]
+            if not waiting[i]:
+                continue
+            waiting[i] = False
+            if is_inside(&ends[starts[i]], starts[i + 1] - starts[i], &labels[0], labels[i]):
+                continue
             best = labels[i]
             volumes[best] -= degrees[i]
             for edge in range(starts[i], starts[i + 1]):
@@ -38,10 +52,10 @@ def move_points(
                     best = other
                     best_gain = gain
             if best != labels[i]:
-                moved += 1
+                for edge in range(starts[i], starts[i + 1]):
+                    waiting[ends[edge]] = True
             labels[i] = best
             volumes[best] += degrees[i]
-    return moved
 
 
 def crossing_edges(const int64_t[::1] starts, const int32_t[::1] ends, const int32_t[::1] labels):
