@@ -10,11 +10,11 @@ from shapes import shapes
 Case = tuple[str, np.ndarray, np.ndarray]  # name, points, one row of labels per accepted answer
 
 
-def suite(folder: Path) -> Iterator[Case]:
+def stored(folder: Path) -> Iterator[Case]:
     """Each .npz file holds `X`, and `labels` with a row for each accepted answer."""
     for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as stored:
-            yield path.stem, stored["X"], stored["labels"]
+        with np.load(path) as arrays:
+            yield path.stem, arrays["X"].astype(np.promote_types(arrays["X"].dtype, np.float32)), arrays["labels"]
 
 
 def mixture(
@@ -61,13 +61,31 @@ def none(seed: int = 0) -> Iterator[Case]:
         yield f"rounded-n{n}-d{d}", rng.normal(0, 2, (n, d)).round(), one
 
 
-def real() -> Iterator[Case]:
-    from sklearn import datasets, preprocessing
+def touching(seed: int = 0) -> Iterator[Case]:
+    """Gaussian groups whose nearest centres are 3.5 deviations apart."""
+    rng = np.random.default_rng(seed)
+    for d, k, size in product((2, 4, 10), (3, 7), (50, 250)):
+        yield f"d{d}-k{k}-n{k * size}", *mixture(rng, k * size, d, k, 3.5, uneven=size > 100)
 
-    digits, wine, cancer = datasets.load_digits(), datasets.load_wine(), datasets.load_breast_cancer()
-    yield "digits", digits.data, digits.target[None] + 1
-    yield "wine", preprocessing.scale(wine.data), wine.target[None] + 1
-    yield "cancer", preprocessing.scale(cancer.data), cancer.target[None] + 1
+
+def lopsided(seed: int = 0) -> Iterator[Case]:
+    """One large group and some small ones, and single clouds with very long tails."""
+    rng = np.random.default_rng(seed)
+    for d, sizes in product((2, 5, 20), ((2000, 10), (2000, 80, 80, 80))):
+        labels = np.repeat(np.arange(len(sizes)), sizes)
+        yield f"d{d}-k{len(sizes)}", rng.normal(rng.normal(0, 20 / d**0.5, (len(sizes), d))[labels]), labels[None] + 1
+    for d in (1, 2, 5, 20):
+        yield f"lognormal-d{d}", rng.lognormal(size=(1500, d)), np.ones((1, 1500), int)
+
+
+def soiled(seed: int = 0) -> Iterator[Case]:
+    """Clear groups with copies, strays or flags."""
+    rng = np.random.default_rng(seed)
+    for d in (2, 12):
+        X, labels = mixture(rng, 400, d, 4, 8, uneven=False)
+        yield f"copies-d{d}", rng.normal(X.repeat(4, axis=0), 1e-5), labels.repeat(4, axis=1)
+        yield f"strays-d{d}", np.vstack([X, rng.normal(0, 2000, (8, d))]), np.pad(labels, ((0, 0), (0, 8)))
+        yield f"flags-d{d}", np.column_stack([X, rng.random((len(X), 3)) < 0.5]), labels
 
 
 def large(seed: int = 0) -> Iterator[Case]:
@@ -77,5 +95,5 @@ def large(seed: int = 0) -> Iterator[Case]:
 
 
 GENERATED: dict[str, Callable[[int], Iterator[Case]]] = {
-    battery.__name__: battery for battery in (shapes, blobs, small, none, large)
+    battery.__name__: battery for battery in (shapes, blobs, touching, lopsided, soiled, small, none, large)
 }

@@ -1,11 +1,12 @@
 """Score how well ckmeans.AutoKMeans() finds the groups when nobody tells it k, beside its peers.
 
-    groups.py [BATTERY ...] [--methods NAME ...] [--labelled FOLDER] [--seeds S ...] [--each]
+    groups.py [BATTERY ...] [--methods NAME ...] [--seeds S ...] [--each]
 
+A battery is the name of a generated one, or a folder of .npz files with `X` and `labels`.
 Prints the mean adjusted Rand index (ARI), the share of inputs whose k is right, and seconds in all.
 An input may accept several labellings: the best counts, and points it marks as noise are left out.
 Points that a peer calls noise join their nearest labelled point, and one group is the answer if all are noise.
-The peers need `pip install fast_hdbscan genieclust`.
+The peers need `pip install fast_hdbscan genieclust umap-learn`.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from batteries import GENERATED, Case, real, suite
+from batteries import GENERATED, Case, stored
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -60,6 +61,13 @@ def genie(X: np.ndarray, k: int) -> np.ndarray:
     return Genie(n_clusters=k).fit_predict(X if X.shape[1] > 1 else np.tile(X, 2))  # it refuses one column
 
 
+def embedded_density(X: np.ndarray, k: int) -> np.ndarray:
+    from umap import UMAP
+
+    embedding = UMAP(n_components=5, min_dist=0, random_state=0).fit_transform(X)
+    return density("HDBSCAN", min_cluster_size=15)(embedding, k)
+
+
 METHODS: dict[str, Method] = {
     "ckmeans": ours,
     **{f"ckmeans-{seed}": partial(ours, random_state=seed) for seed in range(1, 5)},
@@ -67,6 +75,7 @@ METHODS: dict[str, Method] = {
     "silhouette": silhouette_sweep,
     "hdbscan": density("HDBSCAN"),
     "hdbscan-15": density("HDBSCAN", min_cluster_size=15),
+    "umap-hdbscan": embedded_density,
     "plscan": density("PLSCAN"),
     "told-ckmeans": our_cut,
     "told-kmeans": lambda X, k: KMeans(k, n_init=10, random_state=0).fit_predict(X),
@@ -102,23 +111,22 @@ def score(method: Method, cases: Iterable[Case], each: bool = False) -> tuple[fl
     return aris.mean(), hits.mean(), times.sum()
 
 
+def load(battery: str, seeds: Iterable[int] = (0,)) -> list[Case]:
+    if battery in GENERATED:
+        return list(chain.from_iterable(map(GENERATED[battery], seeds)))
+    return list(stored(Path(battery)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "batteries", nargs="*", default=[*GENERATED, "real"], help=f"of suite, real, {', '.join(GENERATED)}"
-    )
+    parser.add_argument("batteries", nargs="*", default=GENERATED, help=f"folders, or of {', '.join(GENERATED)}")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=["ckmeans"])
     parser.add_argument("--each", action="store_true", help="a line for each input too")
-    parser.add_argument("--labelled", type=Path, help="the folder of .npz files that makes the battery 'suite'")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="of the generated batteries")
     args = parser.parse_args()
     for battery in args.batteries:
-        if battery in GENERATED:
-            cases = list(chain.from_iterable(map(GENERATED[battery], args.seeds)))
-        elif battery == "real":
-            cases = list(real())
-        elif battery != "suite" or not (args.labelled and (cases := list(suite(args.labelled)))):
-            parser.error(f"no inputs for {battery!r}; 'suite' needs --labelled, a folder of .npz files")
+        if not (cases := load(battery, args.seeds)):
+            parser.error(f"no inputs for {battery!r}")
         for name in args.methods:
             ari, hits, seconds = score(METHODS[name], cases, args.each)
             print(f"{battery:6} {name:12} ARI {ari:.3f}  right k {hits:.2f}  {seconds:.3g} s", flush=True)

@@ -18,10 +18,10 @@ from ._find_k.arrays import components, means
 from ._find_k.firmness import firmness_word
 from ._find_k.measure import AVERS
 from ._find_k.partition import NOISE, Findings, Partition, Settings, with_noise
-from ._find_k.projection import Projection, as_dense
+from ._find_k.projection import Projection, as_dense, used_columns
 from ._metrics.pairs import centre_distances
 from ._support.arrays import unit_of
-from ._support.types import Labels
+from ._support.types import Doubles, Labels
 
 RULES = "valley", "paper"
 RESOLUTIONS = 0.01, 100
@@ -223,14 +223,22 @@ class AutoKMeans(Clusterer):
         self.links_ = links.list_links(found, cd, groups)
         self.firmness_ = links.firmness(found, groups)
         self.next_k_ = next_choices(found, cd, statistics.weights, k)
-        if len(projection.columns):  # the centres and the SSE are in the columns of X
-            statistics = _group_statistics(dataset, self.labels_, k)
-            groups = np.arange(k, dtype=np.int32)
-        group_centers = means(statistics.means(), groups, statistics.weights)
+        if not len(projection.columns):
+            self.cluster_centers_ = self._measure_groups(statistics, groups).astype(dataset.dtype)
+            return
+        narrowed, columns = used_columns(dataset)  # the centres and the SSE are in the columns of X
+        self.cluster_centers_ = np.zeros((k, dataset.shape[1]), dataset.dtype)
+        statistics = _group_statistics(narrowed, self.labels_, k)
+        self.cluster_centers_[:, columns] = self._measure_groups(statistics, np.arange(k, dtype=np.int32))
+
+    def _measure_groups(self, statistics: ClusterStatistics, groups: Labels) -> Doubles:
+        """Set `inertia_`, and return the groups' centres, from the statistics of their parts."""
+        centers = means(statistics.means(), groups, statistics.weights)
         if self.metric == "cosine":
-            group_centers /= np.maximum(np.linalg.norm(group_centers, axis=1, keepdims=True), 1e-300)
-        self.inertia_ = statistics.sse(group_centers[groups])
-        self.cluster_centers_ = group_centers.astype(dataset.dtype)
+            centers /= np.maximum(np.linalg.norm(centers, axis=1, keepdims=True), 1e-300)
+        with np.errstate(over="ignore"):
+            self.inertia_ = statistics.sse(centers[groups])
+        return centers
 
     def _settings(self, dataset: Dataset) -> Settings:
         rule = checks.check_choice(self.rule, "rule", RULES)

@@ -135,8 +135,9 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _centers(estimator: Any) -> NDArray[Any]:
-    """The centres that `predict` measures to."""
-    return np.asarray(getattr(estimator, "anchor_centers_", estimator.cluster_centers_))
+    """The centres that `predict` measures to, unless those are of projected rows."""
+    anchors = np.asarray(getattr(estimator, "anchor_centers_", estimator.cluster_centers_))
+    return anchors if anchors.shape[1] == estimator.n_features_in_ else estimator.cluster_centers_
 
 
 def _measure(estimator: Any, X: NDArray[Any]) -> Iterator[tuple[Part, Labels, Doubles]]:

@@ -7,7 +7,7 @@ from .._metrics.pairs import centre_distances
 from .._support.types import Labels
 from .anchors import place_anchors, settle
 from .arrays import MAX_EVIDENCE, lloyd
-from .constants import COMPONENTS, LEAST_ROWS, PIECE_ROWS, PIECES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
+from .constants import COMPONENTS, LEAST_ROWS, PIECES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
 from .few import group_few_points
 from .gaps import Sides
 from .measure import least_distances, spacings
@@ -27,16 +27,31 @@ MAX_SAMPLE_ROWS = 4 * SAMPLE_ROWS
 def find_groups(dataset: Dataset, settings: Settings) -> Findings:
     """Findings in which each region is a group, with `min_clusters` pieces or more if the rows allow."""
     size = _first_sample_size(dataset.shape[1])
+    copies = True
     while True:
-        sample, complete = draw_sample(dataset, size, settings.seed, settings.threads)
+        sample, complete = draw_sample(dataset, size, settings.seed, settings.threads, copies)
         if sample.neighbours is None:
             return _one_row(sample)
         pieces = _cut_pieces(sample, settings)
         groups = _group(sample, sample.neighbours, pieces, settings)
-        crowded = len(groups.evidence) * RANKS[3] > size  # some groups then have too few rows in the sample
-        if complete or not crowded or size >= MAX_SAMPLE_ROWS:
-            return _findings(sample, sample.neighbours, pieces, groups, settings)
-        size = min(2 * RANKS[3] * len(groups.evidence), MAX_SAMPLE_ROWS)
+        k = len(groups.evidence)
+        if k == 1 and sample.doubtful_copies:  # then they are the only groups that there are
+            copies = False
+        elif k * RANKS[3] > size and size < MAX_SAMPLE_ROWS and not complete:  # some have too few rows in the sample
+            size = min(2 * RANKS[3] * k, MAX_SAMPLE_ROWS)
+        else:
+            break
+    if k == 1 and _has_few_popular_rows(sample) and dataset.all_weights() is None:
+        evidence = np.full((len(sample.rows), len(sample.rows)), MAX_EVIDENCE)
+        groups = Groups(sample.source.astype(np.int32), evidence, np.full(evidence.shape, "gap"), evidence[0])
+        pieces = groups.labels
+    return _findings(sample, sample.neighbours, pieces, groups, settings)
+
+
+def _has_few_popular_rows(sample: Sample) -> bool:
+    """Whether the rows are so few, and come so often, that the rows themselves are the groups."""
+    most = max(np.median(sample.counts), RANKS[1] if sample.counts.min() > 1 else 0)
+    return not sample.histogram and len(sample.rows) <= min(most, RANKS[-1])
 
 
 def _first_sample_size(width: int) -> int:
@@ -57,7 +72,7 @@ def _one_row(sample: Sample) -> Findings:
 def _cut_pieces(sample: Sample, settings: Settings) -> Labels:
     """Each point's piece. A small sample needs smaller pieces, or they would span its gaps."""
     points = len(sample.points)
-    usual = min(max(points // PIECE_ROWS, min(points // 2, RANKS[3]), RANKS[1]), PIECES)
+    usual = min(max(points // RANKS[0], min(points // 2, RANKS[3]), RANKS[1]), PIECES)
     count = max(settings.n_pieces or usual, min(2 * settings.min_clusters, MAX_PIECES))
     return lloyd(sample.plain, min(count, len(sample.rows)), settings.seed, settings.threads)[1][sample.source]
 
@@ -74,10 +89,6 @@ def _group(sample: Sample, neighbours: Neighbours, pieces: Labels, settings: Set
         groups = vote(sample.points, neighbours, *arguments)
     if not groups.labels.any() and len(sample.points) < RANKS[2]:
         groups = group_few_points(sample.points, settings)
-    count = len(sample.rows)
-    if not (groups.labels.any() or sample.histogram) and count <= min(np.median(sample.counts), RANKS[-1]):
-        evidence = np.full((count, count), MAX_EVIDENCE)  # a few rows, each very often: they are all there is to find
-        return Groups(sample.source.astype(np.int32), evidence, np.full(evidence.shape, "gap"), evidence[0])
     return groups
 
 

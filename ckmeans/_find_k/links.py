@@ -15,7 +15,7 @@ LINK = np.dtype(
         ("reason", "U12"),
     ]
 )
-NEAR = 6  # a piece is linked to at most this many of its nearest
+LINKED = 6  # a piece is linked to at most this many of its nearest
 
 
 def list_links(found: Findings, cd: Doubles, groups: Labels) -> np.ndarray:
@@ -38,7 +38,7 @@ def list_links(found: Findings, cd: Doubles, groups: Labels) -> np.ndarray:
 def _neighbours(cd: Doubles, found: Findings, groups: Labels) -> tuple[Indices, Indices]:
     """Near pieces with no third between them, and the pairs by which the groups would merge."""
     count = len(cd)
-    near = np.argpartition(cd, min(NEAR, count - 1), axis=1)[:, : NEAR + 1]
+    near = np.argpartition(cd, min(LINKED, count - 1), axis=1)[:, : LINKED + 1]
     own = np.arange(count)[:, None]
     detours = np.hypot(cd[own, near][:, None, :], cd[near[:, :, None], near[:, None, :]]).min(axis=2)
     linked = np.zeros(cd.shape, bool)

@@ -22,11 +22,12 @@ class Sample(NamedTuple):
     points: Doubles  # near `plain`: one for each row or, in a histogram, several
     source: Indices  # the row that each point stands for
     neighbours: Neighbours | None  # of the points, unless there is only one
-    histogram: bool  # the rows fill a grid, so that their counts are the density
+    histogram: bool = False  # the rows fill a grid, so that their counts are the density
+    doubtful_copies: bool = False  # most rows were taken for near-copies, but differ by more than rounding
 
 
-def as_sample(rows: Floats, counts: Doubles, random: np.random.Generator, threads: int) -> Sample:
-    """The same sample in whatever order the rows come."""
+def as_sample(rows: Floats, counts: Doubles, random: np.random.Generator, threads: int, copies: bool = True) -> Sample:
+    """The same sample in whatever order the rows come. Without `copies`, only equal rows count as one."""
     plain = _without_units(rows)
     kept, counts = _distinct(plain, counts)
     plain = plain[kept]
@@ -34,30 +35,36 @@ def as_sample(rows: Floats, counts: Doubles, random: np.random.Generator, thread
         plain -= plain.mean(axis=0)
         plain = plain @ main_axes(plain, random)
     if len(plain) == 1:
-        return Sample(rows[kept], counts, plain, plain, np.zeros(1, np.int64), None, False)
+        return Sample(rows[kept], counts, plain, plain, np.zeros(1, np.int64), None)
 
     neighbours = find_neighbours(plain, RANKS[-1], threads)
-    counts = np.bincount(_originals(neighbours), counts, len(plain)).astype(np.float64)
-    counts[_strays(plain, neighbours)] = 0
-    clean = counts > 0
-    if not clean.all():
-        kept, counts, plain = kept[clean], counts[clean], plain[clean]
+    originals, doubtful = _originals(neighbours) if copies else (np.arange(len(plain)), False)
+    counts = np.bincount(originals, counts, len(plain)).astype(np.float64)
+    if not counts.all():
+        kept, plain, counts = kept[counts > 0], plain[counts > 0], counts[counts > 0]
+        neighbours = find_neighbours(plain, RANKS[-1], threads)
 
     cells = _cells(plain, counts)
-    histogram = len(cells) == plain.shape[1] and _fills_grid(plain, cells, threads)
-    repeats = _whole_counts(counts, random) if histogram else np.ones(len(plain), np.int64)
-    present = repeats > 0
-    if not present.all():
-        kept, counts, plain, repeats = kept[present], counts[present], plain[present], repeats[present]
-        cells = {column: cell[present] for column, cell in cells.items()}
+    repeats = _histogram(plain, counts, cells, random, threads) if len(cells) == plain.shape[1] else None
+    histogram = repeats is not None
+    if repeats is None:
+        repeats = np.ones(len(plain), np.int64)
+    repeats[_strays(plain, neighbours)] = 0
+    lumps = _lumps(counts, neighbours)
+    repeats[lumps] = np.minimum(counts[lumps] / np.median(counts), RANKS[-1])
+
     source = np.repeat(np.arange(len(plain)), repeats)
     points = plain[source]
     for column, cell in cells.items():
         points[:, column] += random.uniform(*cell[source].T)
     _unclip(points, random)
-    if not (clean.all() and np.array_equal(points, plain)):
+    lumped = source[lumps[source]]
+    room = neighbours.radius(1, lumped) / COPY_JUMP / np.sqrt(plain.shape[1])
+    points[lumps[source]] = random.normal(plain[lumped], room[:, None])
+    if not np.array_equal(points, plain):
         neighbours = find_neighbours(points, RANKS[-1], threads)
-    return Sample(rows[kept], counts, plain, points, source, neighbours, histogram)
+    used, source = np.unique(source, return_inverse=True)
+    return Sample(rows[kept[used]], counts[used], plain[used], points, source, neighbours, histogram, doubtful)
 
 
 def _without_units(rows: Floats) -> Doubles:
@@ -85,27 +92,45 @@ def _distinct(plain: Doubles, counts: Doubles) -> tuple[Indices, Doubles]:
     return order[starts], np.add.reduceat(counts[order], starts)
 
 
-def _originals(neighbours: Neighbours) -> Indices:
-    """For each row, the first of its near-copies: itself, if it has none."""
+def _originals(neighbours: Neighbours) -> tuple[Indices, bool]:
+    """For each row, the first of its near-copies or else itself; and whether they may be tight groups instead."""
     own = np.arange(len(neighbours.found))
     reach = neighbours.reach
-    ranks = np.arange(1, reach.shape[1])
-    needed = np.where(ranks < RANKS[1], COPY_JUMP, COPY_JUMP**2)  # many rows may be a tight group of their own
-    jumps = reach[:, 1:] > needed * reach[:, :-1]
-    radii = np.max(reach[:, :-1], axis=1, where=jumps, initial=0)
+    jumps = reach[:, 1:] > COPY_JUMP * reach[:, :-1]
+    rounding = reach[:, 1:] > COPY_JUMP**3 * reach[:, :-1]
+    first = _first_before(neighbours, jumps)
+    left = np.count_nonzero(first == own)
+    if left < RANKS[-1]:  # too few to show groups of their own
+        return _first_before(neighbours, rounding), False
+    return first, bool(2 * left <= len(own) and rounding.any(axis=1).mean() < 0.5)
+
+
+def _first_before(neighbours: Neighbours, jumps: np.ndarray) -> Indices:
+    """Join each row to the neighbours before its last jump, and give the first row of each set."""
+    own = np.arange(len(neighbours.found))
+    radii = np.max(neighbours.reach[:, :-1], axis=1, where=jumps, initial=0)
     usual = 2 * np.median(radii)  # where most rows have copies, it also finds those of rows that lie close together
     radii[~jumps[:, 1:].any(axis=1)] = 0  # a lone pair may lie so close by chance
-    copies = reach <= np.maximum(radii, usual)[:, None]
+    copies = neighbours.reach <= np.maximum(radii, usual)[:, None]
     first = np.min(neighbours.found, axis=1, where=copies, initial=len(own)).clip(max=own)
     while (first != first[first]).any():
         first = first[first]
-    return first if np.count_nonzero(first == own) >= RANKS[-1] else own  # fewer are as likely to be tight groups
+    return first if first.any() else own
 
 
 def _strays(plain: Doubles, neighbours: Neighbours) -> np.ndarray:
     offsets = np.sqrt(np.einsum("ij,ij->i", plain, plain))
-    radius = np.quantile(offsets, 0.95, method="lower")
-    return (neighbours.radius(RANKS[0]) > STRAY * radius) & (offsets > radius) & (len(plain) > RANKS[2])  # type: ignore[no-any-return]
+    radius = np.quantile(offsets, 0.9, method="lower")
+    spacing = neighbours.radius(RANKS[0])
+    alone = (spacing > STRAY * radius) & (spacing > offsets / COPY_JUMP)  # a thin group that lies far off is no stray
+    return alone & (offsets > radius) & (len(plain) > RANKS[2])  # type: ignore[no-any-return]
+
+
+def _lumps(counts: Doubles, neighbours: Neighbours) -> np.ndarray:
+    """Rows that come very often and lie apart from the others, such as the zeros of inactive customers."""
+    nearest = neighbours.found[:, : RANKS[0]][:, -1]  # past other lumps
+    apart = neighbours.radius(RANKS[0]) > STRAY * neighbours.radius(RANKS[2])[nearest]
+    return apart & (counts >= RANKS[1] * np.median(counts))  # type: ignore[no-any-return]
 
 
 def _cells(plain: Doubles, counts: Doubles) -> dict[int, Doubles]:
@@ -131,24 +156,25 @@ def _cells(plain: Doubles, counts: Doubles) -> dict[int, Doubles]:
     return cells
 
 
-def _fills_grid(plain: Doubles, cells: dict[int, Doubles], threads: int) -> bool:
-    """Whether most rows have two others in the cells next to theirs."""
-    if len(plain) <= RANKS[1] and plain.shape[1] > 1:
-        return False
-    in_steps = plain / [np.median(np.diff(cell)) for cell in cells.values()]
-    return bool(np.median(find_neighbours(in_steps, 2, threads).radius(2)) < 2**0.5)
+def _histogram(
+    plain: Doubles, counts: Doubles, cells: dict[int, Doubles], random: np.random.Generator, threads: int
+) -> Indices | None:
+    """How many points each row stands for, if most rows have two others in the cells next to theirs."""
+    if len(plain) <= (RANKS[1] if plain.shape[1] > 1 else 2):
+        return None
+    beside = find_neighbours(plain / [np.median(np.diff(cell)) for cell in cells.values()], 2, threads)
+    if np.median(beside.radius(2)) >= 1.4:  # short of the diagonal
+        return None
+    unit = _unit_count(counts)
+    counts = np.minimum(counts, RANKS[0] * counts[beside.found].max(axis=1)) / unit  # a density has no spikes
+    counts *= min(max(SAMPLE_ROWS, len(counts)) / counts.sum(), 1)
+    return (counts + random.random(len(counts))).astype(np.int64)
 
 
 def _unit_count(counts: Doubles) -> float:
     """What counts as one row, such that a table stacked on itself is the same table."""
     whole = (counts == counts.round()).all() and counts.max() < 2**53
     return float(np.gcd.reduce(counts.astype(np.int64)) if whole else np.median(counts))
-
-
-def _whole_counts(counts: Doubles, random: np.random.Generator) -> Indices:
-    counts = counts / _unit_count(counts)
-    counts *= min(max(SAMPLE_ROWS, len(counts)) / counts.sum(), 1)
-    return (counts + random.random(len(counts))).astype(np.int64)
 
 
 def _unclip(points: Doubles, random: np.random.Generator) -> None:

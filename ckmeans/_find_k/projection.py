@@ -9,14 +9,15 @@ from .._data.dataset import Dataset, Part
 from .._data.dense import DenseDataset
 from .._data.sparse import SparseDataset
 from .._support.types import Doubles, Floats, Indices
-from .constants import COMPONENTS, SAMPLE_ROWS
+from .constants import COMPONENTS, LEAST_ROWS, SAMPLE_ROWS
 
 POWER_STEPS = 2  # Halko et al. (2011) find that two are enough, even where the singular values fall slowly
 
 
 def main_axes(rows: Any, random: np.random.Generator) -> Doubles:
     """Orthonormal columns along which dense or sparse rows reach farthest, by randomised subspace iteration."""
-    basis = random.standard_normal((rows.shape[0], min(COMPONENTS, *rows.shape)))
+    width = min(COMPONENTS, max(rows.shape[0] // LEAST_ROWS, 1), rows.shape[1])  # more would span the rows themselves
+    basis = random.standard_normal((rows.shape[0], width))
     for _ in range(POWER_STEPS):
         basis = np.linalg.qr(rows @ (rows.T @ basis))[0]
     axes: Doubles = rows.T @ basis
@@ -36,9 +37,9 @@ class Projection(NamedTuple):
             return part
         part.check_finite()
         unit = part.unit()
-        rows = part.rows[:, self.columns].astype(np.float64) * unit
-        projected = np.ascontiguousarray(rows @ self.axes.astype(np.float64))
+        rows = part.rows.astype(np.float64) * unit
         lengths = np.sqrt(np.asarray((rows.multiply(rows) if is_sparse(rows) else rows * rows).sum(axis=1))).ravel()
+        projected = np.ascontiguousarray(rows[:, self.columns] @ self.axes.astype(np.float64))
         shortened = np.linalg.norm(projected, axis=1)
         projected *= (lengths / np.where(shortened > 0, shortened, 1) / unit)[:, None]
         return DenseDataset(projected, part.weights, n_threads=part.n_threads)
@@ -52,7 +53,8 @@ def as_dense(dataset: Dataset, seed: int) -> tuple[Dataset, Projection]:
     if dataset.shape[1] <= COMPONENTS:
         return DenseDataset(dataset.dense_rows(), dataset.weights, n_threads=dataset.n_threads), Projection()
     sample = dataset.sample(SAMPLE_ROWS, seed)
-    columns = np.unique(sample.rows.nonzero()[1]).astype(np.int64)
+    columns, uses = np.unique(sample.rows.nonzero()[1].astype(np.int64), return_counts=True)
+    columns = columns[uses > 1]  # a column that one row uses ties no rows together
     if len(columns):
         axes = main_axes(sample.rows[:, columns].astype(np.float64) * sample.unit(), np.random.default_rng(seed))
         projection = Projection(columns, axes.astype(np.float32))
@@ -60,3 +62,10 @@ def as_dense(dataset: Dataset, seed: int) -> tuple[Dataset, Projection]:
         projection = Projection(np.zeros(1, np.int64), np.ones((1, 1), np.float32))
     rows = dataset.per_row(lambda part: projection.apply(part).rows, np.float64, projection.axes.shape[1:])
     return DenseDataset(rows, dataset.weights, n_threads=dataset.n_threads), projection
+
+
+def used_columns(dataset: Dataset) -> tuple[Dataset, Indices]:
+    """Sparse rows without the columns that store nothing, and the numbers of the others."""
+    rows = dataset.in_memory().rows
+    columns = np.union1d(rows.indices[: rows.nnz], [0]).astype(np.int64)
+    return SparseDataset(rows[:, columns], dataset.all_weights(), n_threads=dataset.n_threads), columns

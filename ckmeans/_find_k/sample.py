@@ -16,7 +16,7 @@ FARTHEST_ROWS = SAMPLE_ROWS // 8  # among which groups that the sample missed ar
 LEAST_MISSED = RANKS[2]  # a missed group has more rows than this; chance makes closed sets of half as many in tails
 
 
-def draw_sample(dataset: Dataset, size: int, seed: int, threads: int) -> tuple[Sample, bool]:
+def draw_sample(dataset: Dataset, size: int, seed: int, threads: int, copies: bool) -> tuple[Sample, bool]:
     """The sample, and whether it has all the rows. It is the same however they are split into parts."""
     random = np.random.default_rng(seed)
     chosen, counts, complete = _choose(dataset.shape[0], dataset.all_weights(), size, random)
@@ -25,7 +25,7 @@ def draw_sample(dataset: Dataset, size: int, seed: int, threads: int) -> tuple[S
         missed = _missed_groups(dataset, rows, seed, threads)
         rows = np.concatenate([rows, missed])
         counts = np.concatenate([counts, np.ones(len(missed))])
-    return as_sample(rows, counts, random, threads), complete
+    return as_sample(rows, counts, random, threads, copies), complete
 
 
 def _choose(n: int, weights: Doubles | None, size: int, random: np.random.Generator) -> tuple[Indices, Doubles, bool]:
@@ -33,7 +33,7 @@ def _choose(n: int, weights: Doubles | None, size: int, random: np.random.Genera
     if weights is None or weights.min() == weights.max():
         if n > size:
             return np.sort(random.choice(n, size, replace=False)), np.ones(size), False
-        weights = np.ones(n) if weights is None else np.ceil(weights)
+        weights = np.ones(n)
     chosen = np.flatnonzero(weights)
     if len(chosen) <= size:
         return chosen, weights[chosen], True
@@ -73,12 +73,12 @@ def _far_rows(part: Part, centers: Doubles, unit: float) -> _FarRows:
 
 def _missed_groups(dataset: Dataset, rows: Floats, seed: int, threads: int) -> Floats:
     """The rows of groups so small that a sample misses them: far from it, and with all their neighbours far too."""
-    centers, labels = lloyd(rows, min(PROBES, len(rows)), seed, threads, steps=2)
+    centers, labels = lloyd(rows, min(PROBES // 2, len(rows)), seed, threads, steps=2)
     sizes = np.bincount(labels)
     centers = centers[sizes >= min(LEAST_MISSED, sizes.max())]  # a few sampled rows must not hide their group
     unit = unit_of(centers)
     far = dataset.reduce(_far_rows, _FarRows.join, centers, unit)
-    sample = as_sample(far.rows, np.ones(len(far.rows)), np.random.default_rng(seed), threads)
+    sample = as_sample(far.rows, np.ones(len(far.rows)), np.random.default_rng(seed), threads, copies=False)
     if sample.neighbours is None or len(sample.points) <= LEAST_MISSED:
         return rows[:0]
     part = DenseDataset(sample.rows, n_threads=threads)

@@ -9,7 +9,7 @@ import numpy as np
 from .._metrics.pairs import centre_distances
 from .._support.types import Doubles, Indices, Labels
 from .arrays import MAX_EVIDENCE, lloyd
-from .constants import DEPTH, FACING, LEAST_ROWS, LUCK, NEAR, POOLING, STEP, VALLEY, WINDOW
+from .constants import CONTRAST, DEPTH, FACING, LEAST_ROWS, LUCK, NEAR, POOLING, RANKS, STEP, VALLEY, WINDOW
 from .passes import borders as border_passes
 
 
@@ -22,8 +22,9 @@ class Borders(NamedTuple):
     costs: Doubles  # the rise in SSE if they merge
 
     def pooled_depth(self) -> float:
-        """Between their mean and Stouffer's sum: several shallow valleys count as one deep one."""
-        return float(self.depths.sum() / max(len(self.depths), 1) ** POOLING)
+        """Several shallow valleys count as one deep one, but only up to a point: each holds a little luck."""
+        count = len(self.depths)
+        return float(self.depths.sum() / max(count, 1) * min(count, RANKS[2]) ** POOLING)
 
 
 def valley_evidence(depths: Any, resolution: float) -> Any:
@@ -57,7 +58,7 @@ def find_borders(points: Doubles, centers: Doubles, labels: Labels, threads: int
     kept = (facing >= FACING) | (costs == cheapest[a]) | (costs == cheapest[b])
 
     first, middle, second = (from_a[:, :3] + from_b[:, 2::-1]).T
-    flanks = np.sqrt(first * second)
+    flanks = np.sqrt(np.minimum(first * second, CONTRAST * np.minimum(first, second) ** 2))
     depths = 2 * (np.sqrt(DEPTH * flanks) - np.sqrt(middle))  # a count's root deviates by 1 / 2
     smaller = np.minimum(sizes[a], sizes[b])
     depths -= LUCK / np.sqrt(smaller)

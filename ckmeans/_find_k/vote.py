@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
 from .._data.dense import DenseDataset
 from .._support.types import Doubles, Labels
-from .arrays import BARELY, MAX_EVIDENCE, compact, means, overlay
+from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
 from .communities import Graph, community_levels
-from .constants import CUT_CORES, DETOUR, LEAST_ROWS, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, VALLEY, VETO
+from .constants import CUT_CORES, DETOUR, LEAST_ROWS, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, STRAY, VETO
 from .neighbours import Neighbours
 from .partition import Groups
 from .passes import graph as graph_passes
@@ -86,15 +86,21 @@ def vote(points: Doubles, neighbours: Neighbours, resolution: float, seed: int, 
     for voter in levels:
         voter.votes *= merit(voter) ** SHARPNESS * voter.together ** -np.log2(resolution**2)
     voters = _with_valleys(points, neighbours, levels, resolution, threads)
+    clumps = _clumps(neighbours)
+    islands = runs[0][-1]
     if not voters:
-        return Groups.one(len(points))
+        apart = clumps or islands
+        return _as_groups(apart, [apart], np.ones(1))
     votes = np.array([voter.votes for voter in voters])
     votes /= votes.sum()
     agreements = np.eye(len(voters))
     for a, b in combinations(range(len(voters)), 2):
         agreements[a, b] = agreements[b, a] = voters[a].agreement(voters[b])
     winner = voters[int((agreements * votes).sum(axis=1).argmax())]
-    return _as_groups(_with_islands(_without_loners(winner, neighbours), runs[0][-1]), voters, votes)
+    if clumps and len(clumps.sizes) < RANKS[0] * len(winner.sizes):  # so few together are so by chance
+        return _as_groups(clumps, [clumps], np.ones(1))
+    winner = _by_plurality(winner, voters, votes)
+    return _as_groups(_with_islands(_without_loners(winner, neighbours), islands), voters, votes)
 
 
 def _community_voters(graph: Graph, random: np.random.Generator) -> list[Voter]:
@@ -110,20 +116,17 @@ def _community_voters(graph: Graph, random: np.random.Generator) -> list[Voter]:
 def _with_valleys(
     points: Doubles, neighbours: Neighbours, levels: list[Voter], resolution: float, threads: int
 ) -> list[Voter]:
-    """The levels whose borders lie in shallow valleys at least. None, unless those of some level are clear."""
+    """The levels that count: their borders lie in valleys, and cut through no ridge and no cluster's core."""
     voters: list[Voter] = []
-    deepest = -np.inf
     for voter in sorted(levels, key=lambda voter: -voter.votes):
         if not voter.votes or (voters and voter.votes < LEAST_VOTE * voters[0].votes):
             break
         if _cut_cores(voter, neighbours) > CUT_CORES:
             continue
         borders = voter.borders or find_borders(points, means(points, voter.labels), voter.labels, threads)
-        depth = borders.pooled_depth()
-        if valley_evidence(depth + VALLEY / 2, resolution) > 1 and borders.depths.min() > -VETO:
+        if valley_evidence(borders.pooled_depth(), resolution) > 1 and borders.depths.min() > -VETO:
             voters.append(voter)
-            deepest = max(deepest, depth)
-    return voters if valley_evidence(deepest, resolution) > 1 else []
+    return voters
 
 
 def _cut_cores(voter: Voter, neighbours: Neighbours) -> float:
@@ -133,6 +136,26 @@ def _cut_cores(voter: Voter, neighbours: Neighbours) -> float:
     places = np.arange(len(order)) - np.searchsorted(labels, labels)
     cores = order[places * RANKS[2] <= voter.sizes[labels]]
     return float((voter.labels[neighbours.found[cores, : RANKS[0]]] != voter.labels[cores, None]).mean())
+
+
+def _clumps(neighbours: Neighbours) -> Voter | None:
+    """Groups too small for the graphs to see, such as triplicates, if most points are in one."""
+    reach = neighbours.reach[:, : RANKS[1] + 1]
+    jumps = reach[:, 2:] > STRAY * reach[:, 1:-1]
+    if jumps.any(axis=1).mean() <= 0.5:
+        return None
+    ranks = np.where(jumps.any(axis=1), jumps.argmax(axis=1) + 2, RANKS[0])
+    points, places = np.nonzero(np.arange(RANKS[1]) < ranks[:, None])
+    labels = components(len(reach), np.column_stack([points, neighbours.found[points, places]]))
+    return Voter(labels) if labels.any() else None
+
+
+def _by_plurality(winner: Voter, voters: list[Voter], votes: Doubles) -> Voter:
+    """Each point joins the group that the levels as fine as the winner mostly put it in."""
+    fine = [len(voter.sizes) >= len(winner.sizes) for voter in voters]
+    choices = np.array([voter.overlaps(winner).argmax(axis=1)[voter.labels] for voter in compress(voters, fine)])
+    tallies = [np.einsum("i,ij->j", votes[fine], choices == choice) for choice in choices]
+    return Voter(compact(choices[np.argmax(tallies, axis=0), np.arange(choices.shape[1])])[1])
 
 
 def _without_loners(winner: Voter, neighbours: Neighbours) -> Voter:

@@ -40,7 +40,7 @@ def describe_prediction(prediction: TablePrediction) -> Answer:
     labels[prediction.selection.usable] = prediction.labels
     return {
         "k": prediction.n_clusters,
-        "sizes": np.bincount(prediction.labels, minlength=prediction.n_clusters).tolist(),
+        "sizes": np.bincount(prediction.labels[prediction.labels >= 0], minlength=prediction.n_clusters).tolist(),
         "labels": labels.tolist(),
         "far_rows": prediction.far_rows.tolist(),
     } | account(prediction.table, prediction.selection)

@@ -53,6 +53,8 @@ def plot_pieces(
     if not isinstance(model, AutoKMeans):
         raise TypeError(f"only an AutoKMeans has pieces, not a {type(model).__name__}; use plot(X, labels)")
     labels = model.predict(X)
+    if model.piece_centers_.shape[1] != model.n_features_in_:
+        raise ValueError("the pieces of a model of sparse rows are not in X's columns; use plot(X, labels)")
     if model.metric == "cosine":  # the pieces lie among the rows' directions
         columns = getattr(X, "columns", None) if columns is None else columns
         X = unit_rows(check_matrix(X))

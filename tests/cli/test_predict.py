@@ -80,3 +80,17 @@ def test_a_workbook_and_its_csv_agree_on_percentages(answer, save, cells):
     assert [row[0] for row in written] == ["5%", "7%", "6.5%", "90%", "100%", "95%"]
     found = answer("predict", "out/model.json", save("share\n" + "".join(f"{share:.1%}\n" for share in shares)))
     assert found["labels"] == [int(row[1]) for row in written] and not found["far_rows"]
+
+
+def test_a_model_with_noise_or_of_sparse_rows_predicts(answer, tmp_path):
+    sparse = pytest.importorskip("scipy.sparse")
+    rng = np.random.default_rng(0)
+    X = rng.poisson(np.repeat(rng.exponential(0.5, (2, 200)), 60, axis=0)).astype(float)
+    for rows, noise in ((X, True), (sparse.csr_array(X), False)):
+        model = ckmeans.AutoKMeans(noise=noise).fit(rows)
+        model.save(tmp_path / "model.json")
+        new = np.vstack([X, X[:1] + 1000])
+        np.save(tmp_path / "new.npy", new)
+        found = answer("predict", "model.json", "new.npy")
+        assert found["labels"][:120] == model.labels_.tolist()
+        assert sum(found["sizes"]) == (model.predict(new) >= 0).sum()

@@ -1,10 +1,15 @@
 """Copies, strays, flags and clipping, which real rows carry, do not change the groups that the default rule finds."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from reference import same_partition
 from sklearn.metrics import adjusted_rand_score
 
+import ckmeans
 from ckmeans import AutoKMeans
 
 SEEDS = pytest.mark.parametrize("seed", range(4))
@@ -108,10 +113,11 @@ def test_a_clipped_cloud_is_one_group(n, d, limit):
     assert not groups(np.random.default_rng(0).normal(size=(n, d)).clip(-limit, limit)).any()
 
 
-def test_two_thousand_groups_are_all_found():
+@pytest.mark.parametrize(("k", "n"), [(400, 12_000), pytest.param(2000, 200_000, marks=pytest.mark.slow)])
+def test_more_groups_than_a_sample_can_show_are_all_found(k, n):
     rng = np.random.default_rng(0)
-    truth = rng.integers(2000, size=200_000)
-    X = rng.normal(rng.normal(0, 12, (2000, 16))[truth]).astype(np.float32)
+    truth = rng.integers(k, size=n)
+    X = rng.normal(rng.normal(0, 12, (k, 16))[truth]).astype(np.float32)
     assert same_partition(groups(X), truth)
 
 
@@ -128,3 +134,47 @@ def test_a_model_holds_none_of_its_rows(width, noise):
     pieces = fit.cut(len(fit.piece_centers_))
     assert not np.isclose(fit.piece_centers_, X[0], rtol=0.01).all(axis=1).any()
     assert np.median(np.bincount(pieces + 1)) >= 3
+
+
+@pytest.mark.parametrize("d", [1, 2, 10])
+@pytest.mark.parametrize(("count", "spread"), [(500, 0), (50, 0), (50, 0.01)])
+def test_a_lump_of_equal_rows_that_lies_apart_is_a_group(d, count, spread):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(20, 1, (500, d)), rng.normal(0, spread, (count, d))])
+    assert same_partition(groups(X), np.arange(len(X)) < 500)
+
+
+@pytest.mark.parametrize(("k", "each", "apart"), [(100, 5, 100), (30, 5, 20), (12, 3, 10)])
+def test_replicates_are_the_groups_where_nothing_coarser_is(k, each, apart):
+    rng = np.random.default_rng(2)
+    truth = np.arange(k * each) % k
+    assert same_partition(groups(rng.normal(rng.normal(0, apart, (k, 16))[truth])), truth)
+
+
+def test_one_cloud_with_copies_that_differ_by_rounding_is_one_group():
+    rng = np.random.default_rng(0)
+    assert not groups(rng.normal(np.tile(rng.normal(size=(300, 2)), (5, 1)), 1e-9)).any()
+
+
+def test_a_thin_group_that_lies_far_off_is_not_taken_for_strays():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(1000, 50)), rng.normal(100, 3, (40, 50))])
+    assert same_partition(groups(X), np.arange(1040) < 1000)
+
+
+def test_large_weights_make_no_groups_and_hide_none():
+    rng = np.random.default_rng(0)
+    assert not groups(rng.normal(size=(50, 2)), rng.uniform(1e5, 1e7, 50)).any()
+    X, truth = three_blobs(rng)
+    assert same_partition(groups(X.round(), np.r_[1e6, np.ones(299)]), truth)
+
+
+def test_one_thread_starts_no_other():
+    program = (
+        "import os, numpy as np, ckmeans; before = os.listdir('/proc/self/task'); rng = np.random.default_rng(0);"
+        "[ckmeans.AutoKMeans(n_threads=1).fit(rng.normal(size=(4000, d))) for d in (2, 30)];"
+        "assert os.listdir('/proc/self/task') == before"
+    )
+    if not Path("/proc/self/task").is_dir():
+        pytest.skip("threads are counted in Linux's /proc")
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(ckmeans.__file__).parents[1])

@@ -65,3 +65,19 @@ def test_the_axes_are_orthonormal_and_keep_rows_of_low_rank_whole():
     axes = main_axes(rows, rng)
     np.testing.assert_allclose(axes.T @ axes, np.eye(20), atol=1e-9)
     np.testing.assert_allclose(rows @ axes @ axes.T, rows, atol=1e-9)
+
+
+def test_a_model_of_few_rows_does_not_span_them(documents):
+    X = documents[0][:60].astype(float)
+    fit = AutoKMeans().fit(X)
+    rows = X[:, fit._projected_columns].toarray()
+    residuals = rows - rows @ fit._projection_axes @ fit._projection_axes.T
+    assert (np.linalg.norm(residuals, axis=1) > 0.01 * np.linalg.norm(rows, axis=1)).all()
+
+
+def test_columns_that_store_nothing_change_nothing(documents):
+    X = documents[0]
+    wide = sparse.csr_array((X.data, 300 * X.indices, X.indptr), (600, 1 << 20))
+    fit, narrow = AutoKMeans().fit(wide), AutoKMeans().fit(X)
+    np.testing.assert_array_equal(fit.labels_, narrow.labels_)
+    np.testing.assert_array_equal(fit.cluster_centers_[:, :900_000:300], narrow.cluster_centers_)

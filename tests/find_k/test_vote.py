@@ -103,3 +103,10 @@ def test_very_wide_rows_are_grouped_in_their_own_columns():
     fit = AutoKMeans().fit(X)
     assert same_partition(fit.labels_, truth)
     assert fit.piece_centers_.shape[1] == 3000
+
+
+@pytest.mark.parametrize("draw", ["normal", "uniform"])
+def test_chance_valleys_do_not_add_up_in_a_large_cloud(draw):
+    cloud = getattr(np.random.default_rng(0), draw)(size=(8000, 4))
+    assert AutoKMeans().fit(cloud).n_clusters_ == 1
+    assert same_partition(AutoKMeans().fit_predict(np.vstack([cloud, cloud[:50] + 30])), np.arange(8050) < 8000)
