@@ -43,8 +43,8 @@ TRIALS = {
     "PROBES": (32, MANY),
     "DETOUR": (1, MANY),
     "SHARPNESS": (0, MANY),
-    "VETO": (1e9, MANY),
     "CUT_CORES": (1, MANY),
+    "MAX_LOST": (0, ("touching", "real")),
     "LEAST_ROWS": (1, MANY),
 }
 cases = cache(load)

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.dense import DenseDataset
 from .._support.types import Doubles, Indices, Labels
 from .arrays import compact, components, means, overlay
-from .constants import RANKS
+from .constants import MAX_LOST, RANKS
 from .neighbours import Neighbours
 from .partition import Partition
 from .points import Sample
@@ -27,12 +27,13 @@ def place_anchors(
     count = int(groups.max()) + 1
     points = DenseDataset(sample.points, n_threads=threads)
     sure = (groups[neighbours.found[:, : RANKS[0]]] == groups[:, None]).all(axis=1)
+    allowed = MAX_LOST * np.bincount(groups, sure)
     shaped = np.zeros(count, bool)
     while True:
         cells, anchor_groups = _cells(sample, np.where(shaped[groups], pieces, 0), groups, least_rows, threads)
         drawn = anchor_groups[points.assign(means(sample.points, cells))]
         lost = sure & (drawn != groups)
-        culprits = np.bincount(groups[lost], minlength=count) > 0
+        culprits = np.bincount(groups[lost], minlength=count) > allowed
         if not (culprits & ~shaped).any():  # it is the thieves' turn only once the losers have their pieces
             culprits = np.bincount(drawn[lost & culprits[groups]], minlength=count) > 0
         if not (culprits & ~shaped).any():

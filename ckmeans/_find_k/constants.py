@@ -26,7 +26,7 @@ WINDOW = 0.37  # of the line between two centres, on either side of a place wher
 FACING = 0.25  # clusters are neighbours if this share of the rows of each face their border
 DEPTH = 0.9  # a valley is below this share of its flanks, however many rows there are
 LUCK = 2  # over the root of its rows: the depth that a small cluster has by chance, having been chosen for it
-POOLING = 0.3  # a level's mean depth is multiplied by this power of the number of its borders
+POOLING = 0.25  # a level's mean depth is multiplied by this power of the number of its borders
 VALLEY = 1.25  # the standard deviations by which a level's borders, taken together, must be below that
 RIDGE = 0.5  # in few dimensions, no border may be above it by more standard deviations than this
 ROUND = 0.9  # a contact must be this many times as sparse as the centres, times the root of the clusters' elongation
@@ -35,9 +35,9 @@ ROUND = 0.9  # a contact must be this many times as sparse as the centres, times
 STEP = 2**0.5  # between the resolutions of two levels
 PROBES = 512  # the points whose silhouette stands for all
 DETOUR = 4  # a path through neighbours counts as at most this many times the straight line
-SHARPNESS = 6  # a level's votes are this power of its merit
-VETO = 6  # it has no vote if a border is a ridge by so many standard deviations,
-CUT_CORES = 1 / 3  # or if its clusters' densest points have this share of their neighbours in other clusters
+SHARPNESS = 8  # a level's votes are this power of its merit
+CUT_CORES = 1 / 3  # it has none if its clusters' densest points have this share of their neighbours in other clusters
 
 # The model
+MAX_LOST = 0.005  # a group is round if its centre alone would lose no more than this share of its sure points
 LEAST_ROWS = 3  # behind any centre that a model keeps: fewer would give rows away

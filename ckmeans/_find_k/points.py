@@ -123,7 +123,7 @@ def _strays(plain: Doubles, neighbours: Neighbours) -> np.ndarray:
     radius = np.quantile(offsets, 0.9, method="lower")
     spacing = neighbours.radius(RANKS[0])
     alone = (spacing > STRAY * radius) & (spacing > offsets / COPY_JUMP)  # a thin group that lies far off is no stray
-    return alone & (offsets > radius) & (len(plain) > RANKS[2])  # type: ignore[no-any-return]
+    return alone & (offsets > radius) & (len(plain) > RANKS[2])
 
 
 def _lumps(counts: Doubles, neighbours: Neighbours) -> np.ndarray:
@@ -168,7 +168,7 @@ def _histogram(
     unit = _unit_count(counts)
     counts = np.minimum(counts, RANKS[0] * counts[beside.found].max(axis=1)) / unit  # a density has no spikes
     counts *= min(max(SAMPLE_ROWS, len(counts)) / counts.sum(), 1)
-    return (counts + random.random(len(counts))).astype(np.int64)
+    return np.asarray(counts + random.random(len(counts)), np.int64)
 
 
 def _unit_count(counts: Doubles) -> float:

@@ -19,12 +19,13 @@ class Borders(NamedTuple):
     a: Indices
     b: Indices
     depths: Doubles  # of the valley between them, in standard deviations: negative for a ridge
+    sizes: Indices  # of the smaller of the two
     costs: Doubles  # the rise in SSE if they merge
 
     def pooled_depth(self) -> float:
         """Several shallow valleys count as one deep one, but only up to a point: each holds a little luck."""
         count = len(self.depths)
-        return float(self.depths.sum() / max(count, 1) * min(count, RANKS[2]) ** POOLING)
+        return float((self.depths * self.sizes).sum() / max(self.sizes.sum(), 1) * min(count, RANKS[2]) ** POOLING)
 
 
 def valley_evidence(depths: Any, resolution: float) -> Any:
@@ -63,7 +64,7 @@ def find_borders(points: Doubles, centers: Doubles, labels: Labels, threads: int
     smaller = np.minimum(sizes[a], sizes[b])
     depths -= LUCK / np.sqrt(smaller)
     np.minimum(depths, 0, out=depths, where=smaller < LEAST_ROWS)  # a row or two that lie apart are no group
-    return Borders(a[kept], b[kept], depths[kept], costs[kept])
+    return Borders(a[kept], b[kept], depths[kept], smaller[kept], costs[kept])
 
 
 def _near_clusters(between: Doubles, sizes: Indices) -> Indices:

@@ -10,7 +10,7 @@ from .._data.dense import DenseDataset
 from .._support.types import Doubles, Labels
 from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
 from .communities import Graph, community_levels
-from .constants import CUT_CORES, DETOUR, LEAST_ROWS, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, STRAY, VETO
+from .constants import CUT_CORES, DETOUR, LEAST_ROWS, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, STRAY
 from .neighbours import Neighbours
 from .partition import Groups
 from .passes import graph as graph_passes
@@ -116,7 +116,7 @@ def _community_voters(graph: Graph, random: np.random.Generator) -> list[Voter]:
 def _with_valleys(
     points: Doubles, neighbours: Neighbours, levels: list[Voter], resolution: float, threads: int
 ) -> list[Voter]:
-    """The levels that count: their borders lie in valleys, and cut through no ridge and no cluster's core."""
+    """The levels that count: their borders lie in valleys, and cut through no cluster's core."""
     voters: list[Voter] = []
     for voter in sorted(levels, key=lambda voter: -voter.votes):
         if not voter.votes or (voters and voter.votes < LEAST_VOTE * voters[0].votes):
@@ -124,7 +124,7 @@ def _with_valleys(
         if _cut_cores(voter, neighbours) > CUT_CORES:
             continue
         borders = voter.borders or find_borders(points, means(points, voter.labels), voter.labels, threads)
-        if valley_evidence(borders.pooled_depth(), resolution) > 1 and borders.depths.min() > -VETO:
+        if valley_evidence(borders.pooled_depth(), resolution) > 1:
             voters.append(voter)
     return voters
 
