@@ -35,7 +35,7 @@ ROUND = 0.9  # a contact must be this many times as sparse as the centres, times
 STEP = 2**0.5  # between the resolutions of two levels
 PROBES = 512  # the points whose silhouette stands for all
 DETOUR = 4  # a path through neighbours counts as at most this many times the straight line
-SHARPNESS = 8  # a level's votes are this power of its merit
+SHARPNESS = 7  # a level's votes are this power of its merit
 CUT_CORES = 1 / 3  # it has none if its clusters' densest points have this share of their neighbours in other clusters
 
 # The model

@@ -123,14 +123,14 @@ def _strays(plain: Doubles, neighbours: Neighbours) -> np.ndarray:
     radius = np.quantile(offsets, 0.9, method="lower")
     spacing = neighbours.radius(RANKS[0])
     alone = (spacing > STRAY * radius) & (spacing > offsets / COPY_JUMP)  # a thin group that lies far off is no stray
-    return alone & (offsets > radius) & (len(plain) > RANKS[2])
+    return np.asarray(alone & (offsets > radius) & (len(plain) > RANKS[2]))
 
 
 def _lumps(counts: Doubles, neighbours: Neighbours) -> np.ndarray:
     """Rows that come very often and lie apart from the others, such as the zeros of inactive customers."""
     nearest = neighbours.found[:, : RANKS[0]][:, -1]  # past other lumps
     apart = neighbours.radius(RANKS[0]) > STRAY * neighbours.radius(RANKS[2])[nearest]
-    return apart & (counts >= RANKS[1] * np.median(counts))  # type: ignore[no-any-return]
+    return apart & (counts >= RANKS[1] * np.median(counts))
 
 
 def _cells(plain: Doubles, counts: Doubles) -> dict[int, Doubles]:
