@@ -46,7 +46,7 @@ def draw_valleys() -> None:
         line = second - first
         ax.hist((X - first) @ line / (line @ line), np.linspace(-0.5, 1.5, 25), color="0.65")
         for middle, color in ((0, "#D55E00"), (0.5, "#0072B2"), (1, "#D55E00")):
-            ax.axvspan(middle - 1 / 6, middle + 1 / 6, color=color, alpha=0.15, linewidth=0)
+            ax.axvspan(middle - 0.185, middle + 0.185, color=color, alpha=0.15, linewidth=0)
         ax.set_xticks([0, 0.5, 1], ["one centre", "border", "the other centre"])
         ax.set_title(
             f"{'two clouds' if apart else 'one cloud'} in 20 columns: k = {ckmeans.AutoKMeans().fit(X).n_clusters_}"
