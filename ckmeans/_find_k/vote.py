@@ -16,6 +16,7 @@ from .partition import Groups
 from .passes import graph as graph_passes
 from .valleys import Borders, centroid_levels, find_borders, valley_evidence
 
+MAX_GROUPS = 4096  # the tables of pairs of groups then take about 1 GB
 LEAST_VOTE = 0.03  # of the greatest: levels with less are not worth the time
 
 
@@ -85,9 +86,11 @@ def vote(points: Doubles, neighbours: Neighbours, resolution: float, seed: int, 
                 levels.append(Voter(level.labels, level.borders, votes=1))
     for voter in levels:
         voter.votes *= merit(voter) ** SHARPNESS * voter.together ** -np.log2(resolution**2)
-    voters = _with_valleys(points, neighbours, levels, resolution, threads)
     clumps = _clumps(neighbours)
     islands = runs[0][-1]
+    _check_count(clumps or islands, max(levels, key=lambda voter: voter.votes, default=islands))
+    levels = [voter for voter in levels if len(voter.sizes) <= MAX_GROUPS]
+    voters = _with_valleys(points, neighbours, levels, resolution, threads)
     if not voters:
         apart = clumps or islands
         return _as_groups(apart, [apart], np.ones(1))
@@ -101,6 +104,14 @@ def vote(points: Doubles, neighbours: Neighbours, resolution: float, seed: int, 
         return _as_groups(clumps, [clumps], np.ones(1))
     winner = _by_plurality(winner, voters, votes)
     return _as_groups(_with_islands(_without_loners(winner, neighbours), islands), voters, votes)
+
+
+def _check_count(*levels: Voter) -> None:
+    if (count := max(len(level.sizes) for level in levels)) > MAX_GROUPS:
+        raise ValueError(
+            f"X has at least {count} groups, and AutoKMeans finds at most {MAX_GROUPS}; "
+            "fit parts of X one by one, or give KMeans their number"
+        )
 
 
 def _community_voters(graph: Graph, random: np.random.Generator) -> list[Voter]:

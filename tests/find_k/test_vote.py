@@ -110,3 +110,10 @@ def test_chance_valleys_do_not_add_up_in_a_large_cloud(draw):
     cloud = getattr(np.random.default_rng(0), draw)(size=(8000, 4))
     assert AutoKMeans().fit(cloud).n_clusters_ == 1
     assert same_partition(AutoKMeans().fit_predict(np.vstack([cloud, cloud[:50] + 30])), np.arange(8050) < 8000)
+
+
+def test_more_groups_than_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("ckmeans._find_k.vote.MAX_GROUPS", 20)
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="at least 30 groups, and AutoKMeans finds at most 20"):
+        AutoKMeans().fit(rng.normal(rng.normal(0, 3, (30, 16)).repeat(20, axis=0)))
