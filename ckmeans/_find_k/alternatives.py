@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._metrics.formulas import adjusted_rand, silhouette_widths
 from .._support.types import Doubles, Indices
 from .arrays import components
 from .partition import Findings
@@ -59,7 +60,7 @@ def _score_levels(found: Findings, cd: Doubles, shares: Doubles, finest: int) ->
         table[groups, pieces] = np.inf
         beside = table.min(axis=0)
         table[groups, pieces] = within
-        widths = (beside - within) / np.maximum(np.maximum(within, beside), 1e-300)
+        widths = silhouette_widths(within, beside)
         yield float((shares * widths).sum()), float((sizes**2).sum())
         a, b = groups[a], groups[b]
         totals[a] += totals[b]
@@ -77,5 +78,4 @@ def _peaks(values: Doubles) -> np.ndarray:
 
 def _nested_agreement(first: float, second: float) -> float:
     """The adjusted Rand index of two levels of one tree, from their shares of pairs that are together."""
-    chance = first * second
-    return (min(first, second) - chance) / max((first + second) / 2 - chance, 1e-300)
+    return adjusted_rand(first, second, both=min(first, second))

@@ -7,6 +7,7 @@ from itertools import combinations, compress
 import numpy as np
 
 from .._data.dense import DenseDataset
+from .._metrics.formulas import adjusted_rand, silhouette_widths
 from .._support.types import Doubles, Labels
 from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
 from .communities import Graph, community_levels
@@ -44,8 +45,7 @@ class Voter:
     def agreement(self, other: "Voter") -> float:
         """The adjusted Rand index, with a point paired with itself too."""
         both = float((self.overlaps(other) ** 2).sum()) / len(self.labels) ** 2
-        chance = self.together * other.together
-        return (both - chance) / ((self.together + other.together) / 2 - chance)
+        return adjusted_rand(self.together, other.together, both)
 
 
 class Merit:
@@ -69,7 +69,7 @@ class Merit:
         within = totals[own] / np.maximum(others, 1)
         totals[own] = np.inf
         beside = (totals / voter.sizes[:, None]).min(axis=0)
-        widths = (beside - within) / np.maximum(np.maximum(within, beside), 1e-30)
+        widths = silhouette_widths(within, beside)
         return float(widths.sum(where=others > 0)) / len(widths)
 
 

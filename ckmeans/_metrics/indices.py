@@ -10,6 +10,7 @@ from .._data import checks
 from .._data.opening import open_array
 from .._support.arrays import members, unit_of
 from .._support.types import Doubles, Floats, Labels
+from .formulas import silhouette_widths
 from .pairs import MAX_CLUSTERS, centre_distances, distance_tables
 from .silhouette import mean_distances
 
@@ -74,6 +75,5 @@ def _silhouette(rows: Floats, labels: Labels, threads: int) -> float:
         return math.nan
     order = np.concatenate(members(labels, len(sizes)))
     own, other = mean_distances(rows[order], labels[order], sizes, threads)
-    larger = np.maximum(own, other)
-    counted = (sizes[labels[order]] > 1) & (larger > 0)  # a row that is alone in its cluster scores 0
-    return float(((other - own)[counted] / larger[counted]).sum() / len(rows))
+    counted = sizes[labels[order]] > 1  # a row that is alone in its cluster scores 0
+    return float(silhouette_widths(own, other)[counted].sum() / len(rows))
