@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from ckmeans._engine.runtime import dispatch
 
-pytest_plugins = ["command"]
+pytest_plugins = ["command", "sentence_model"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

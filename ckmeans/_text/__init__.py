@@ -1,0 +1,1 @@
+"""Texts: their vectors from a sentence model, and the words that tell their groups apart."""
