@@ -1,0 +1,74 @@
+"""Call the parts of an explanation in order."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._support.types import Doubles, Indices, Labels
+from .._table.columns import Category, Column, Measure, Text
+from .bins import Sample
+from .phrases import Phrases
+from .profiles import profile
+from .rules import find_rules
+from .segments import Segments
+from .topics import coordinates, describe_by_words, describing_text
+from .traits import choose_traits
+
+ALL_ROWS = "all rows"
+
+
+def explain(
+    columns: Sequence[Column], used: Collection[str], labels: Labels, k: int, weights: Doubles | None = None
+) -> dict[str, Any]:
+    """`profiles`, `names`, `sets_apart`, `facts`, `rules` and `words`, as plain data that JSON can hold.
+
+    Each column has a value for each label, and labels run from 0 to k − 1. `used` names the columns that took part in
+    the fit. A row counts as often as its weight, and so not at all if that is 0.
+    """
+    used = set(used)
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        return explain([_take(column, rows) for column in columns], used, labels[rows], k, weights[rows])
+    segments = Segments(labels, k, weights)
+    everything = Segments(np.zeros_like(labels), 1, weights)
+    sample = Sample([column for column in columns if not isinstance(column, Text)], segments)
+    separations = {binned.column.name: sample.separation(binned) for binned in sample.columns}
+    axes = coordinates(columns)
+    text = describing_text(columns, used, axes)
+    profiles = [
+        profile(column, segments, everything)
+        | {"used": column.name in used, "coordinate": column.name in axes, "separation": separations.get(column.name)}
+        for column in columns
+    ]
+    if text:
+        description = describe_by_words(text, segments)
+    else:
+        # Groups of vectors have no column of their own here, so whatever else the table holds describes them.
+        telling = [binned for binned in sample.columns if binned.column.name in used] or sample.columns
+        phrases = Phrases(profiles)
+        traits = choose_traits(telling, sample.segments)
+        description = {
+            "names": phrases.names(traits),
+            "sets_apart": phrases.sets_apart(traits),
+            "rules": find_rules(telling, sample, segments, phrases.numerals),
+            "facts": [[phrases.fact(trait, i)._asdict() for trait in own] for i, own in enumerate(traits)],
+            "words": None,
+        }
+    if k == 1:
+        description |= {"names": [ALL_ROWS], "rules": [None]}
+        if not text:
+            description["sets_apart"] = [ALL_ROWS]
+    profiles.sort(key=lambda each: (each["separation"] is None, -(each["separation"] or 0)))
+    return description | {"profiles": profiles}
+
+
+def _take(column: Column, rows: Indices) -> Column:
+    if isinstance(column, Measure):
+        return replace(column, values=column.values[rows])
+    if isinstance(column, Category):
+        return replace(column, codes=column.codes[rows])
+    return replace(column, cells=column.cells.take(rows))

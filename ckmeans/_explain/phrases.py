@@ -1,0 +1,129 @@
+"""Put traits into words: a phrase with figures for each, and a short name for a segment."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .figures import LevelNames, Numerals, percent, short
+from .profiles import Profile
+from .traits import NOTABLE, Trait
+
+NAMING_SHARE = 0.5  # a segment is named after a level only if most of its rows have it
+MIDDLING = 0.33  # Cliff's delta below which a measure is neither high nor low: the usual bound of a small effect
+LONGEST_SEGMENT_NAME = 60  # characters, beyond which a name has one part if that is enough to tell it from the others
+NOTHING = "like the other rows in every column"
+
+Wording = Callable[[int], str]  # a segment's number, to words
+
+
+class Fact(NamedTuple):
+    """The parts of a phrase: what it is about, and its figure in the segment and in all rows, as they are written."""
+
+    subject: str
+    here: str = ""  # empty where it would give a row away
+    overall: str = ""
+    figure: str = ""  # "median", "mean" or "share"
+
+    @classmethod
+    def of_share(cls, subject: str, share: float, overall: float, extra_digits: int = 0) -> Fact:
+        return cls(subject, percent(share, extra_digits), percent(overall, extra_digits), "share")
+
+    def __str__(self) -> str:
+        if not self.here:
+            return self.subject
+        colon = ":" if self.subject[-1:].isdigit() else ""  # or the two numbers would read as one
+        average = " on average" if self.figure == "mean" else ""
+        return f"{self.subject}{colon} {self.here}{average} (all: {self.overall})"
+
+
+class Phrases:
+    def __init__(self, profiles: Sequence[Profile]) -> None:
+        self.profiles = {profile["column"]: profile for profile in profiles}
+        self.numerals = {each["column"]: Numerals(each) for each in profiles if each["kind"] == "measure"}
+        self.level_name = LevelNames(profiles)
+
+    def fact(self, trait: Trait, segment: int, extra_digits: int = 0) -> Fact:
+        """Such as "tenure 9 (all: 29)", or just "low tenure" if the figure would give a row away."""
+        profile = self.profiles[trait.column]
+        own = profile["segments"][segment]
+        overall = profile["all"]
+        if not self._has_figure(trait, segment):
+            return Fact(self.tag(trait, segment))
+        if trait.kind == "measure":
+            numerals = self.numerals[trait.column]
+            # Where most cells hold one value, as with a count of children, only the mean shows the difference.
+            figure = "mean" if own["median"] == overall["median"] and abs(trait.effect) >= NOTABLE / 2 else "median"
+            here, everywhere = (numerals.rounded(each[figure], extra_digits) for each in (own, overall))
+            return Fact(short(trait.column), here, everywhere, figure)
+        if trait.kind == "blank":
+            return Fact.of_share(f"{short(trait.column)} blank", own["blank"], overall["blank"], extra_digits)
+        subject = self.level_name(trait.column, trait.level)
+        return Fact.of_share(subject, own["shares"][trait.level], overall["shares"][trait.level], extra_digits)
+
+    def tag(self, trait: Trait, segment: int, with_figure: bool = False) -> str:
+        """A trait in a word or two."""
+        column = short(trait.column)
+        own = self.profiles[trait.column]["segments"][segment]
+        known = self._has_figure(trait, segment)
+        if trait.kind == "measure":
+            numerals = self.numerals[trait.column]
+            if known and with_figure:
+                return f"{column} around {numerals.rounded(own['median'])}"
+            if abs(trait.effect) < MIDDLING:
+                return f"mid {column}"
+            if trait.effect < 0 and own["q1"] == own["q3"] == 0:
+                return f"no {column}"
+            low, high = ("early", "late") if numerals.is_year and "year" in column.casefold() else ("low", "high")
+            return f"{high if trait.effect > 0 else low} {column}"
+        if not known:
+            return f"differs in {column}"
+        subject = f"{column} blank" if trait.kind == "blank" else self.level_name(trait.column, trait.level)
+        if trait.effect < 0:
+            return f"{'seldom' if self._share(trait, segment) < NAMING_SHARE else 'less often'} {subject}"
+        return subject if self._share(trait, segment) >= NAMING_SHARE else f"more often {subject}"
+
+    def sets_apart(self, traits: list[list[Trait]]) -> list[str]:
+        def wording(extra_digits: int) -> Wording:
+            return lambda i: ", ".join(str(self.fact(trait, i, extra_digits)) for trait in traits[i]) or NOTHING
+
+        return distinct(len(traits), [wording(0), wording(2), wording(8)])
+
+    def names(self, traits: list[list[Trait]]) -> list[str]:
+        def tags(i: int, with_figure: bool = False) -> list[str]:
+            return [self.tag(trait, i, with_figure) for trait in traits[i]] or [f"segment {i}"]
+
+        def brief(i: int) -> str:
+            """The two strongest of the traits that are true of the segment as a whole."""
+            apt = [trait for trait in traits[i] if self._can_name(trait, i)]
+            strongest = sorted(apt, key=lambda trait: -abs(trait.effect))[:2]
+            parts = [self.tag(trait, i) for trait in apt if trait in strongest] or tags(i)[:1]
+            return ", ".join(parts) if len(", ".join(parts)) <= LONGEST_SEGMENT_NAME else parts[0]
+
+        longer = [lambda i: ", ".join(tags(i)[:2]), lambda i: ", ".join(tags(i)), lambda i: ", ".join(tags(i, True))]
+        return distinct(len(traits), [brief, *longer])
+
+    def _has_figure(self, trait: Trait, segment: int) -> bool:
+        figure = {"measure": "median", "level": "shares", "blank": "blank"}[trait.kind]
+        return self.profiles[trait.column]["segments"][segment][figure] is not None
+
+    def _share(self, trait: Trait, segment: int) -> float:
+        own = self.profiles[trait.column]["segments"][segment]
+        return float(own["blank"] if trait.kind == "blank" else own["shares"][trait.level])
+
+    def _can_name(self, trait: Trait, segment: int) -> bool:
+        """Whether the trait is true of the segment as a whole."""
+        if trait.kind == "measure":
+            return abs(trait.effect) >= MIDDLING
+        return self._has_figure(trait, segment) and trait.effect > 0 and self._share(trait, segment) >= NAMING_SHARE
+
+
+def distinct(k: int, wordings: Sequence[Wording]) -> list[str]:
+    """Each segment's first wording. Those that share their words move on to the next, and at last get a number."""
+    words = [wordings[0](i) for i in range(k)]
+    for wording in wordings[1:]:
+        uses = Counter(words)
+        words = [text if uses[text] == 1 else wording(i) for i, text in enumerate(words)]
+    uses = Counter(words)
+    return [text if uses[text] == 1 else f"{text} (segment {i})" for i, text in enumerate(words)]
