@@ -109,7 +109,7 @@ def _log_likelihood(hits: Any, trials: int) -> Any:
 def _small_words(tokens: Tokens, texts: int) -> set[str]:
     """Words so short and frequent that they are likely filler, in a language that we have no list for."""
     frequent = np.bincount(tokens.ids, minlength=len(tokens.kinds)) >= SMALL_USES * texts
-    words = tokens.vocabulary.filter(frequent & (tokens.kinds == Kind.WORD)).to_pylist()
+    words = tokens.vocabulary.take(np.flatnonzero(frequent & (tokens.kinds == Kind.WORD))).to_pylist()
     return {word for word in words if len(word) <= SMALL_LETTERS and word.islower()}
 
 
