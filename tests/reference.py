@@ -21,9 +21,28 @@ def assert_nearest(X, centers, labels):
     """Only the last bits of a float64 sum, which depend on its order, may favour another centre."""
     table = distances(X, centers)
     assert (table[np.arange(len(X)), labels] <= table.min(axis=1) * (1 + 1e-14)).all()
-    X, centers = np.asarray(X, float), np.asarray(centers, float)
-    if all((values == values.round()).all() and abs(values).max() < 1e6 for values in (X, centers)):
-        np.testing.assert_array_equal(labels, table.argmin(axis=1))  # exact sums, so true ties
+    if have_exact_sums(X, centers):
+        np.testing.assert_array_equal(labels, table.argmin(axis=1))
+
+
+def have_exact_sums(*arrays):
+    """Ties are then true ties."""
+    arrays = [np.asarray(values, float) for values in arrays]
+    return all((values == values.round()).all() and abs(values).max() < 1e6 for values in arrays)
+
+
+def assert_m_nearest(X, centers, found, rtol=None):
+    """The same for the distances and the labels of `nearest`."""
+    lengths, labels = found
+    table = distances(X, centers)
+    order = table.argsort(axis=1, kind="stable")[:, : labels.shape[1]]
+    expected = np.take_along_axis(table, order, axis=1)
+    np.testing.assert_allclose(np.take_along_axis(table, labels, axis=1), expected, rtol=1e-14)
+    np.testing.assert_allclose(lengths, expected, rtol=rtol or max(1e-14, np.finfo(lengths.dtype).eps))
+    assert (lengths[:, 1:] >= lengths[:, :-1]).all()
+    assert (np.diff(np.sort(labels)) > 0).all()
+    if have_exact_sums(X, centers):
+        np.testing.assert_array_equal(labels, order)
 
 
 def means(X, labels, k, weights=None):

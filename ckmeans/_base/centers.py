@@ -1,7 +1,6 @@
 """What a fitted set of centres can do with new rows: label them, measure them and score them."""
 
 import sys
-import weakref
 from functools import partial
 from importlib import import_module
 from typing import Any, Self
@@ -16,13 +15,6 @@ from .estimator import Clusterer
 from .memberships import memberships
 from .routing import Request
 
-UNIT_TOLERANCE = 1e-4  # of a squared length, which float32 sums to well within this
-# Checking many centres takes as long as measuring a row or two against them. So for a few rows, an array that has
-# passed is not checked again.
-MANY_CELLS = 1024
-FEW_ROWS = 256
-_passed: dict[int, tuple[Any, ...]] = {}  # what each was checked for, by its id, for as long as it lives
-
 
 class CenterModel(Clusterer):
     """An estimator whose clusters are the rows nearest to each of `cluster_centers_`."""
@@ -35,7 +27,20 @@ class CenterModel(Clusterer):
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. A tie goes to the lower number."""
         dataset = self._open_new(X)
-        return dataset.assign(self._centers_for(dataset))
+        labels: Labels | None = dataset.scan(self.cluster_centers_, None)
+        return dataset.assign(self._centers_for(dataset)) if labels is None else labels
+
+    def nearest(self, X: Any, m: int) -> tuple[Floats, Labels]:
+        """The distances and the numbers of each row's m nearest centres, nearest first. Ties go as in `predict`."""
+        dataset = self._open_new(X)
+        m = checks.check_count(m, "m")
+        found: tuple[Floats, Labels] | None = dataset.scan(self.cluster_centers_, m)
+        if found is not None:
+            return found
+        centers = self._centers_for(dataset)
+        if m > len(centers):
+            raise ValueError(f"m must be at most the number of centres, {len(centers)}, not {m}")
+        return dataset.nearest(centers, m)
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
@@ -83,19 +88,13 @@ class CenterModel(Clusterer):
     def _centers_for(self, dataset: Dataset) -> Floats:
         """`cluster_centers_`, which may have been set or edited by hand, checked against these rows."""
         centers = self.cluster_centers_
-        n, d = dataset.shape
-        if id(centers) in _passed and n < FEW_ROWS and _passed[id(centers)] == (centers.shape, d, dataset.metric):
-            return centers
+        d = dataset.shape[1]
         if not are_usable_centers(centers, d, checks.LARGEST):
             centers = checks.check_given_centers(centers, "cluster_centers_")
             if centers.shape[1] != d:
                 raise ValueError(f"cluster_centers_ has shape {centers.shape}, but X has {dataset.shape}")
-        if dataset.metric == "cosine" and not abs(np.vecdot(centers, centers) - 1).max() < UNIT_TOLERANCE:
+        if dataset.metric == "cosine" and not abs(np.vecdot(centers, centers) - 1).max() < checks.UNIT_TOLERANCE:
             centers = checks.unit_rows(centers, "cluster_centers_")
-        if centers.size > MANY_CELLS:
-            if id(centers) not in _passed:
-                weakref.finalize(centers, _passed.pop, id(centers), None)
-            _passed[id(centers)] = centers.shape, d, dataset.metric
         return centers
 
     def _first_names(self, X: Any) -> np.ndarray | None:

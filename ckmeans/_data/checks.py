@@ -19,6 +19,7 @@ MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 b
 MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
 SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
 CELLS_PER_SLICE = 1 << 22
+UNIT_TOLERANCE = 1e-4  # of a centre's squared length, which float32 sums to well within this
 LARGEST = sys.float_info.max
 LARGEST_FLOAT32 = 3.4e38
 FLOATS = np.dtype(np.float32), np.dtype(np.float64)

@@ -90,6 +90,13 @@ class SlicedDataset(ChunkedDataset):
             weights = None if self.weights is None else self.weights[span]
             yield DenseDataset(rows, weights, self.metric, self.n_threads, first)
 
+    def nearest(self, centers: Floats, m: int) -> tuple[Floats, Labels]:
+        distances = np.empty((len(self.X), m), self.dtype)
+        labels = np.empty((len(self.X), m), np.int32)
+        for part in self.parts():
+            distances[part.span], labels[part.span] = part.nearest(centers, m)
+        return distances, labels
+
     def prepare(self, k: int) -> "ChunkedSource":
         self._slice_rows = max(self._slice_rows, SLICE_ROWS_PER_CLUSTER * k)
         return super().prepare(k)

@@ -136,6 +136,14 @@ class DaskDataset(ChunkedDataset):
             meta=empty,
         )
 
+    def nearest(self, centers: Floats, m: int) -> tuple[PerRow, PerRow]:
+        """Both come from one lazy table, so that computing them together searches once."""
+        table: Any = self.per_row(partial(_nearest_side_by_side, centers.copy(), m), np.float64, (2 * m,))
+        if self._frame is None:
+            return table[:, :m].astype(self.dtype), table[:, m:].astype(np.int32)
+        labels = table.iloc[:, m:].rename(columns={m + place: place for place in range(m)})
+        return table.iloc[:, :m].astype(self.dtype), labels.astype(np.int32)
+
     def label(self, function: Callable[[Part], Labels], origins: Doubles) -> tuple[PerRow, ClusterStatistics]:
         """The labels are lazy, so for the statistics each part labels itself."""
         statistics = self.reduce(_own_statistics, ClusterStatistics.join, function, origins)
@@ -222,6 +230,10 @@ def _apply_to_frame(
 def _indexed(values: np.ndarray, index: Any) -> Any:
     pandas = require("pandas", "dask")
     return pandas.Series(values, index) if values.ndim == 1 else pandas.DataFrame(values, index)
+
+
+def _nearest_side_by_side(centers: Floats, m: int, part: Part) -> Doubles:
+    return np.hstack(part.nearest(centers, m), dtype=np.float64)
 
 
 def _listed_rows(part: Part, index: Indices) -> list[Floats]:

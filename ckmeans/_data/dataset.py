@@ -109,6 +109,17 @@ class Dataset:
         """Each row's nearest centre. A tie goes to the lower number."""
         raise NotImplementedError
 
+    def nearest(self, centers: Floats, m: int) -> tuple[PerRow, PerRow]:
+        """The distances and the numbers of each row's m nearest centres, nearest first, and ties as in `assign`."""
+        raise NotImplementedError
+
+    def scan(self, centers: object, m: int | None) -> Any:
+        """A shortcut to `nearest`, or for an m of None to `assign`, from centres that have not been checked.
+
+        It gives None unless the rows are few, and nothing is amiss.
+        """
+        return None
+
     def distances(self, centers: Floats) -> PerRow:
         """The distance from each row to each centre, in the rows' precision."""
         raise NotImplementedError

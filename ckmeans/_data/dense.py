@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from .._fit.calls import NotFiniteError
 from .._support.arrays import unit_of
 from .._support.types import Doubles, Floats, Indices, Labels
 from . import moments
-from .checks import job_threads, memory_budget
+from .checks import UNIT_TOLERANCE, job_threads, memory_budget
 from .dataset import FitOptions, Part
 from .statistics import ClusterStatistics
 
 PART_BYTES = 16 << 20  # the allocator reuses so much memory, and more is faulted in each time
 MOST_PART_ROWS = 1 << 19  # tasks may make several arrays with a value for each row
+MOST_WIDENED_CELLS = 1 << 16  # of float32 centres: for fewer rows than columns, widening more is half of a call
+SURE_UNIT_TOLERANCE = UNIT_TOLERANCE / 2  # so that a length which passes the scan's sum would pass any other
 
 
 def rows_per_part(width: int, dtype: np.dtype) -> int:
@@ -48,9 +50,23 @@ class DenseDataset(Part):
         rows = self.rows
         threads = job_threads(self.n_threads, rows.size * len(centers))
         try:
+            if centers.itemsize == 4 and len(rows) < rows.shape[1] and centers.size > MOST_WIDENED_CELLS:
+                return bindings.nearest(rows, np.ascontiguousarray(centers), 1, threads)[1][:, 0]
             return bindings.assign(rows, np.ascontiguousarray(centers, np.float64), threads, memory_budget(rows))
         except NotFiniteError:
             self.raise_bad_cell()
+
+    def nearest(self, centers: Floats, m: int) -> tuple[Floats, Labels]:
+        try:
+            return bindings.nearest(self.rows, centers, m, self.threads(self.rows.size * len(centers)))
+        except NotFiniteError:
+            self.raise_bad_cell()
+
+    def scan(self, centers: object, m: int | None) -> Any:
+        if type(centers) is not np.ndarray or self.shape[0] > bindings.MOST_SCANNED_ROWS:
+            return None
+        tolerance = SURE_UNIT_TOLERANCE if self.metric == "cosine" else 0
+        return bindings.scan(self.rows, centers, m, tolerance, job_threads(self.n_threads, centers.size))
 
     def distances(self, centers: Floats) -> Floats:
         if self.rows.itemsize < centers.itemsize:  # the engine would round the centres

@@ -47,6 +47,12 @@ class SparseDataset(Part):
         except NotFiniteError:
             self.raise_bad_cell()
 
+    def nearest(self, centers: Floats, m: int) -> tuple[Floats, Labels]:
+        try:
+            return bindings.sparse_nearest(self.rows, np.ascontiguousarray(centers, np.float64), m, self.threads())
+        except NotFiniteError:
+            self.raise_bad_cell()
+
     def distances(self, centers: Floats) -> Floats:
         threads = self.threads(self.rows.nnz * len(centers))
         try:

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from .filters.boxes cimport Boxes, assign_by_boxes, open_boxes
 from .filters.direct cimport Direct, assign_directly, open_direct
 from .filters.yinyang cimport Yinyang, assign_by_yinyang, close_yinyang, open_yinyang, restart_yinyang
-from .paths cimport BOXES, DIRECT, YINYANG, Path, can_gather, can_keep_panels, choose_path
+from .paths cimport ACROSS, BOXES, DIRECT, YINYANG, Path, can_gather, can_keep_panels, choose_path
 from .rows.curve cimport curve_order
 from .rows.farthest cimport find_farthest
 from .rows.frame cimport Frame, choose_frame
@@ -68,15 +68,15 @@ cdef inline void open_block(Block* block, Rows rows, int64_t k, double budget, i
     cdef Path path = choose_path(&rows, k, budget, once)
     block.problem = new_problem(arena.context, rows, k, new_center_list(arena, k))
     block.path = DIRECT  # which has nothing to close
-    if path != DIRECT or not once:
+    if path not in (DIRECT, ACROSS) or not once:
         block.frame = choose_frame(arena, &rows)
     if failed(arena.context):
         return
 
     cdef double kept_budget = 0 if once else budget
     block.path = path
-    if path == DIRECT:
-        open_direct(&block.direct, arena, &block.problem, &block.labels)
+    if path in (DIRECT, ACROSS):
+        open_direct(&block.direct, arena, &block.problem, &block.labels, across=path == ACROSS)
     elif path == YINYANG:
         open_yinyang(&block.yinyang, arena, &block.problem, &block.labels, &block.frame, kept_budget)
     else:
@@ -99,7 +99,7 @@ cdef inline void assign_block(Block* block, const double* centers, const int32_t
     block.problem.centers = centers
     block.problem.rank = rank
     block.problem.tied = False
-    if block.path == DIRECT:
+    if block.path in (DIRECT, ACROSS):
         assign_directly(&block.direct)
     elif block.path == YINYANG:
         assign_by_yinyang(&block.yinyang)

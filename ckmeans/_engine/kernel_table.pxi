@@ -9,18 +9,23 @@ from .block cimport assign_once, prepare_block, step_with_labels
 from .rows.distances cimport all_distances
 from .rows.exact cimport squared_between
 from .rows.merges cimport cheapest_merges
+from .scan cimport scan_centers
 from .seam cimport Kernel
+from .search cimport search_centers
 from .seeding cimport seed_greedily
-from .sparse_block cimport assign_sparse, prepare_sparse, sparse_distances
+from .sparse_block cimport assign_sparse, prepare_sparse, search_sparse, sparse_distances
 
 cdef Kernel entry_points = Kernel(
     prepare=prepare_block,
     step_with_labels=step_with_labels,
     assign=assign_once,
+    nearest=search_centers,
+    scan=scan_centers,
     distances=all_distances,
     seed=seed_greedily,
     prepare_sparse=prepare_sparse,
     assign_sparse=assign_sparse,
+    sparse_nearest=search_sparse,
     sparse_distances=sparse_distances,
     squared_distance=squared_between,
     cheapest_merges=cheapest_merges,

@@ -4,22 +4,23 @@
 from libc.stdint cimport UINT32_MAX, int64_t, uint64_t
 
 from .filters.boxes cimport MAX_BOX_COLUMNS
+from .filters.direct cimport MAX_ACROSS_CENTERS
 from .rows.gather cimport MAX_GATHERED_COLUMNS, gathered_bytes_per_row
 from .rows.views cimport Rows
+from .seam cimport MAX_FILTERED_COLUMNS
 
 
 cdef enum Path:
     DIRECT  # exact distances to every centre
-    LEAVES  # float32 distances to every centre, rows across the lanes
+    ACROSS  # float32 distances to every centre, columns across the lanes
+    LEAVES  # the same with rows across the lanes
     BOXES  # the same in curve order, less the centres that bounding boxes rule out
     YINYANG  # quantised dot products, less the groups of centres that bounds rule out
 
 
 cdef enum:
     MIN_FILTERED_ROWS = 6  # fewer do not repay encoding the centres
-    MAX_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
-    ENCODING_COST = 8  # of a row, in exact distances
-    DISTANCE_OVERHEAD = 100  # of an exact distance, in columns
+    MIN_SEARCHED_CENTERS = 8  # beyond twice the m that must be measured anyway; fewer do not repay encoding the rows
 
     CURVE_ROWS = 256  # doubled for each column, since it takes that many more rows to make a box small
     MIN_CURVE_CLUSTERS = 32
@@ -32,11 +33,9 @@ cdef enum:
     MAX_LEAF_WORK_ONCE = 1500
 
 
-cdef inline bint direct_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
-    """Whether exact distances to every centre are quicker than encoding the rows and the centres."""
-    if n < MIN_FILTERED_ROWS or d > MAX_FILTERED_COLUMNS:
-        return True
-    return once and d > MAX_BOX_COLUMNS and k * (d + DISTANCE_OVERHEAD) <= ENCODING_COST * d
+cdef inline bint across_pays(int64_t d, int64_t k, bint once) noexcept nogil:
+    """Whether distances to every centre are quicker than encoding the rows."""
+    return once and d > MAX_BOX_COLUMNS and k <= MAX_ACROSS_CENTERS
 
 
 cdef inline bint curve_pays(int64_t n, int64_t d, int64_t k, bint once) noexcept nogil:
@@ -59,8 +58,10 @@ cdef inline double panel_bytes_per_row(const Rows* rows) noexcept nogil:
 
 cdef inline Path choose_path(const Rows* rows, int64_t k, double budget, bint once) noexcept nogil:
     cdef double sorting_bytes_per_row = 2 * sizeof(uint64_t)
-    if direct_pays(rows.n, rows.d, k, once):
+    if rows.n < MIN_FILTERED_ROWS or rows.d > MAX_FILTERED_COLUMNS:
         return DIRECT
+    if across_pays(rows.d, k, once):
+        return ACROSS
     if curve_pays(rows.n, rows.d, k, once) and budget >= rows.n * (sorting_bytes_per_row + panel_bytes_per_row(rows)):
         return BOXES
     if leaves_pay(rows.n, rows.d, k, once):
@@ -75,3 +76,8 @@ cdef inline bint can_keep_panels(const Rows* rows, double budget) noexcept nogil
 cdef inline bint can_gather(const Rows* rows, double budget) noexcept nogil:
     """Whether there is room for a copy in curve order, beside the index and the panels."""
     return budget >= rows.n * (sizeof(int64_t) + panel_bytes_per_row(rows) + gathered_bytes_per_row(rows))
+
+
+cdef inline bint search_needs_codes(int64_t d, int64_t k, int64_t m) noexcept nogil:
+    """Whether scores spare the search for the m nearest centres enough exact distances."""
+    return k >= 2 * m + MIN_SEARCHED_CENTERS and d <= MAX_FILTERED_COLUMNS

@@ -8,6 +8,16 @@ from .rows.views cimport Rows, SparseRows
 from .runtime.context cimport Context
 
 
+cdef enum:
+    MAX_FILTERED_COLUMNS = 1 << 19  # beyond this, float32 rounding can prove nothing
+    MAX_SCANNED_ROWS = 8  # more repay encoding the centres
+
+
+cdef inline bint scan_pays(const Rows* rows) noexcept nogil:
+    """Whether one pass over the centres where they lie is the quickest way to the nearest of them."""
+    return rows.n <= MAX_SCANNED_ROWS and rows.d <= MAX_FILTERED_COLUMNS
+
+
 cdef struct Source:
     # Rows that Lloyd's loop can run over: a prepared block, or many of them behind a Python object.
     # Centres are k x d float64. A tie goes to the lowest `rank`, a permutation of the clusters.
@@ -38,6 +48,16 @@ cdef struct Kernel:
     void (*assign)(
         Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
     ) noexcept nogil
+    # Each row's m nearest centres, for m from 1 to their number: n x m, nearest first, and a tie to the lower number.
+    # The centres are finite, and float32 or float64. `distances` is in the precision of the rows, or is NULL.
+    void (*nearest)(
+        Context* context, Rows rows, Rows centers, int64_t m, int32_t* labels, void* distances
+    ) noexcept nogil
+    # The same for so few rows that `scan_pays`, from centres that nobody has checked. It fails with NOT_FINITE if one
+    # is not finite, or if `unit_tolerance` is above 0 and a squared length is not within that of 1.
+    void (*scan)(
+        Context* context, Rows rows, Rows centers, float unit_tolerance, int64_t m, int32_t* labels, void* distances
+    ) noexcept nogil
     # The n x k distances, in the precision of the rows.
     void (*distances)(Context* context, Rows rows, const double* centers, int64_t k, void* out) noexcept nogil
     # Greedy k-means++. Where the rows are too few, seeds repeat.
@@ -47,6 +67,9 @@ cdef struct Kernel:
     void (*prepare_sparse)(Context* context, SparseRows rows, int64_t k, Source* out) noexcept nogil
     void (*assign_sparse)(
         Context* context, SparseRows rows, const double* centers, int64_t k, int32_t* out
+    ) noexcept nogil
+    void (*sparse_nearest)(
+        Context* context, SparseRows rows, const double* centers, int64_t k, int64_t m, int32_t* labels, void* distances
     ) noexcept nogil
     void (*sparse_distances)(
         Context* context, SparseRows rows, const double* centers, int64_t k, void* out

@@ -3,8 +3,11 @@
 from libc.stdint cimport int32_t, int64_t
 
 from .filters.sparse cimport SparseFilter, label_sparse_rows, measure_sparse_rows, open_sparse_filter, sparse_product
+from .filters.sparse_search cimport search_sparse_rows
+from .rows.dtypes cimport computed_type
 from .rows.farthest cimport FarRow, is_farther
 from .rows.nearest cimport new_center_list
+from .rows.neighbours cimport NeighbourTable
 from .rows.sparse_exact cimport SparseProblem, open_sparse_problem, sparse_distance
 from .rows.sparse_sums cimport SparseSums, open_sparse_sums, restart_sparse_sums, update_sparse_sums
 from .rows.stats cimport no_stats
@@ -51,6 +54,17 @@ cdef inline void sparse_distances(
     block.arena = new_arena(context)
     open_sparse_block(&block, rows, k)
     measure_sparse_rows(&block.filter, centers, out)
+    release(&block.arena)
+
+
+cdef inline void search_sparse(
+    Context* context, SparseRows rows, const double* centers, int64_t k, int64_t m, int32_t* labels, void* distances
+) noexcept nogil:
+    cdef NeighbourTable out = NeighbourTable(m=m, labels=labels, distances=distances, dtype=computed_type(rows.dtype))
+    cdef SparseBlock block
+    block.arena = new_arena(context)
+    open_sparse_block(&block, rows, k)
+    search_sparse_rows(&block.filter, centers, out)
     release(&block.arena)
 
 

@@ -11,11 +11,11 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from .._engine.kernel cimport kernel
 from .._engine.rows.dtypes cimport FLOAT64
 from .._engine.rows.views cimport Rows
-from .._engine.runtime.context cimport failed
+from .._engine.runtime.context cimport NOT_FINITE, failed
 from .._engine.runtime.memory cimport release
-from .._engine.seam cimport Source
+from .._engine.seam cimport MAX_SCANNED_ROWS, Source, scan_pays
 from .blocks cimport Block
-from .calls cimport Call, SparseView, array_of_doubles, memory_of, new_labels, rows_of
+from .calls cimport Call, SparseView, array_of_doubles, memory_of, new_distances, new_labels, new_neighbours, rows_of
 from .column cimport column_fits
 from .options cimport GIVEN, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Start, default_budget, default_options
 from .python_source cimport PythonSource
@@ -23,8 +23,12 @@ from .restarts cimport Result, fit_rows, fit_source
 from .samples cimport count_weighted_rows
 from .starts cimport choose_start_from_sample, copied_sample_size
 
+from .._engine.limits import MAX_CLUSTERS
+
+cdef int64_t max_clusters = MAX_CLUSTERS
 cdef object empty = np.empty, ndarray = np.ndarray  # looking them up would be a visible part of a tiny call
 
+MOST_SCANNED_ROWS = MAX_SCANNED_ROWS
 DEFAULT_TOL = default_options(1).tol
 DEFAULT_MAX_ITER = default_options(1).max_iter
 
@@ -43,12 +47,62 @@ def assign(X, centers, int threads, double budget=INFINITY):
     return labels
 
 
+def nearest(X, centers, int64_t m, int threads):
+    """The distances and the numbers of each row's m nearest centres, which may be float32 too."""
+    cdef Call call = Call(threads)
+    cdef Rows rows = rows_of(X, None)
+    cdef Rows given = rows_of(centers, None)
+    if given.d != rows.d or not 1 <= m <= given.n:
+        raise ValueError(f"the engine takes {m} or more centres of {rows.d} columns")
+    found = new_neighbours(rows.n, m, rows.dtype)
+    cdef void* lengths = memory_of(found[0])
+    cdef int32_t* labels = <int32_t*>memory_of(found[1])
+    with nogil:
+        kernel().nearest(&call.context, rows, given, m, labels, lengths)
+    call.finish()
+    return found
+
+
+def scan(X, centers, m, float unit_tolerance, int threads):
+    """`nearest`, or for an m of None `assign`, where the rows are so few that a check of the centres would show.
+
+    The centres are not trusted. The result is None for more rows, and for any flaw: see `scan` in seam.pxd.
+    """
+    cdef Rows rows = rows_of(X, None)
+    cdef Rows given
+    try:
+        given = rows_of(centers, None)
+    except (ValueError, BufferError):
+        return None
+    if not (scan_pays(&rows) and given.d == rows.d and 0 < given.n <= max_clusters):
+        return None
+    cdef int64_t count = 1
+    cdef void* lengths = NULL
+    if m is None:
+        found = labels = new_labels(rows.n)
+    elif 1 <= m <= given.n:
+        count = m
+        found = new_neighbours(rows.n, count, rows.dtype)
+        lengths = memory_of(found[0])
+        labels = found[1]
+    else:
+        return None
+    cdef Call call = Call(threads)
+    cdef int32_t* out = <int32_t*>memory_of(labels)
+    with nogil:
+        kernel().scan(&call.context, rows, given, unit_tolerance, count, out, lengths)
+    if call.context.status == NOT_FINITE:
+        return None
+    call.finish()
+    return found
+
+
 def distances(X, centers, int threads):
     """The distance from each row to each centre. For float32 rows, the centres must be float32 values too."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
     cdef Rows given = centers_of(centers, rows.d)
-    result = empty((rows.n, centers.shape[0]), X.dtype)
+    result = new_distances((rows.n, given.n), rows.dtype)
     cdef void* out = memory_of(result)
     with nogil:
         kernel().distances(&call.context, rows, <const double*>given.data, given.n, out)
@@ -69,12 +123,28 @@ def assign_sparse(X, centers, int threads):
     return labels
 
 
+def sparse_nearest(X, centers, int64_t m, int threads):
+    """`nearest` for a CSR matrix."""
+    cdef Call call = Call(threads)
+    cdef SparseView view = SparseView(X)
+    cdef Rows given = centers_of(centers, view.rows.d)
+    if not 1 <= m <= given.n:
+        raise ValueError(f"the engine takes {m} or more centres")
+    found = new_neighbours(view.rows.n, m, view.rows.dtype)
+    cdef void* lengths = memory_of(found[0])
+    cdef int32_t* labels = <int32_t*>memory_of(found[1])
+    with nogil:
+        kernel().sparse_nearest(&call.context, view.rows, <const double*>given.data, given.n, m, labels, lengths)
+    call.finish()
+    return found
+
+
 def sparse_distances(X, centers, int threads):
     """`distances` for a CSR matrix."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
     cdef Rows given = centers_of(centers, view.rows.d)
-    result = empty((view.rows.n, centers.shape[0]), X.dtype)
+    result = new_distances((view.rows.n, given.n), view.rows.dtype)
     cdef void* out = memory_of(result)
     with nogil:
         kernel().sparse_distances(&call.context, view.rows, <const double*>given.data, given.n, out)

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
+from .._engine.rows.dtypes cimport DType
 from .._engine.rows.views cimport Rows, SparseRows
 from .._engine.runtime.context cimport Context
 
@@ -23,3 +24,5 @@ cdef Rows rows_of(X, weights) except *
 cdef void* memory_of(array) except NULL
 cdef object array_of_doubles(const double* values, tuple shape)
 cdef object new_labels(int64_t n)
+cdef object new_distances(tuple shape, DType dtype)
+cdef tuple new_neighbours(int64_t n, int64_t m, DType dtype)

@@ -6,12 +6,13 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, Py
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy, strcmp
 
-from .._engine.rows.dtypes cimport FLOAT32, FLOAT64
+from .._engine.rows.dtypes cimport FLOAT32, FLOAT64, computed_type
 from .._engine.rows.views cimport dense_rows
 from .._engine.runtime.context cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, fail
 from .._engine.runtime.pool cimport new_context
 
 cdef object empty = np.empty, int32 = np.dtype(np.int32)  # looking them up would be a visible part of a tiny call
+cdef object float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
 
 
 class NotFiniteError(ValueError):
@@ -109,3 +110,13 @@ cdef object array_of_doubles(const double* values, tuple shape):
 
 cdef object new_labels(int64_t n):
     return empty(n, int32)
+
+
+cdef object new_distances(tuple shape, DType dtype):
+    """From rows of this type."""
+    return empty(shape, float32 if computed_type(dtype) == FLOAT32 else float64)
+
+
+cdef tuple new_neighbours(int64_t n, int64_t m, DType dtype):
+    """The distances and the labels of m centres for each of n rows of this type."""
+    return new_distances((n, m), dtype), empty((n, m), int32)

@@ -180,15 +180,16 @@ def test_a_centre_that_is_edited_in_place_is_checked_too():
         model.predict(X)
 
 
-def test_many_centres_are_checked_again_when_they_are_replaced_or_meet_many_rows():
+def test_many_centres_are_checked_again_in_every_call():
     model = KMeans()
     centers = model.cluster_centers_ = np.tile(X, (2, 1))
     assert model.predict(X[5:6]) == model.predict(X[5:6]) == 5
     with pytest.raises(ValueError, match="cluster_centers_ has shape"):
         model.predict(X[5:6, :2])
     centers[0, 0] = np.nan
-    with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
-        model.predict(X)
+    for call, rows in ((model.predict, X), (model.predict, X[5:6]), (model.transform, X[5:6])):
+        with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
+            call(rows)
     model.cluster_centers_ = centers.copy()
     with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
         model.predict(X[5:6])

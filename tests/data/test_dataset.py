@@ -39,6 +39,7 @@ def test_rows_are_assigned_measured_and_scored(opened):
     dataset = opened(X, WEIGHTS)
     np.testing.assert_array_equal(dataset.assign(CENTERS), LABELS)
     np.testing.assert_allclose(dataset.distances(CENTERS), reference.distances(X, CENTERS), 1e-9)
+    reference.assert_m_nearest(X, CENTERS, [np.asarray(table) for table in dataset.nearest(CENTERS, 3)], 1e-9)
     assert dataset.sse(CENTERS) == pytest.approx(reference.sse(X, CENTERS, LABELS, WEIGHTS), 1e-8)
     step = dataset.prepare(K).step(CENTERS, None)
     np.testing.assert_allclose(step.means, reference.means(X, LABELS, K, WEIGHTS), 1e-12)

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ckmeans._engine.block cimport Block, prepare_block
+from ckmeans._engine.filters.across cimport Point, point_of, squares_across
 from ckmeans._engine.filters.boxes cimport (
     FANOUT, MAX_BOX_COLUMNS, bound_child, filter_children, filter_in_float64, pack_leaf, score_leaf,
 )
@@ -31,8 +32,8 @@ from ckmeans._engine.runtime.context cimport Context, failed
 from ckmeans._engine.runtime.memory cimport Arena, allocate_zeros, new_arena, new_floats, new_int32s, release
 from ckmeans._engine.runtime.pool cimport new_context
 from ckmeans._engine.runtime.scratch cimport Layout, worker_layout
-from ckmeans._engine.runtime.simd cimport HAS_BYTES, LANES
-from ckmeans._engine.runtime.vectors cimport MAX_LANES
+from ckmeans._engine.runtime.simd cimport HAS_BYTES, LANES, vf
+from ckmeans._engine.runtime.vectors cimport MAX_LANES, f_first
 from ckmeans._engine.seam cimport Source
 from ckmeans._engine.sparse_block cimport SparseBlock, open_sparse_block
 
@@ -47,6 +48,15 @@ cdef copied(const void* data, dtype, shape):
 
 def exact_square(const double[::1] x, const double[::1] center):
     return squared_between(&x[0], &center[0], x.shape[0], 0)
+
+
+def square_across(const float[::1] x, const double[::1] center):
+    cdef float[::1] spare = np.empty(x.shape[0], np.float32)
+    cdef Rows rows = dense_rows(&x[0], FLOAT32, 1, x.shape[0], NULL)
+    cdef Point point = point_of(&center[0], x.shape[0], &spare[0])
+    cdef vf squares
+    squares_across(&rows, 0, &point, 1, &squares)
+    return f_first(squares)
 
 
 cdef class Probe:

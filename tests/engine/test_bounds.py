@@ -94,6 +94,24 @@ def test_the_distances_of_transform(isa, dtype, roundoff, sign):
     assert_reaches(error / ((d / 2 + 2) * roundoff), 0.9)
 
 
+@pytest.mark.parametrize("sign", SIGNS)
+def test_a_square_across_the_columns(probe, sign):
+    d = 8192
+    x, center = creeping(d, probe.VECTOR_LANES, U, sign).astype(np.float32), np.zeros(d)
+    error = abs(Fraction(probe.square_across(x, center)) / exact_square(x, center) - 1)
+    assert_reaches(error / ((d / probe.VECTOR_LANES + 32) * U), 0.9)
+
+
+def test_rounding_across_the_columns_decides_no_label(isa):
+    """The nearer centre's float32 square is rounded up at every step, and the farther one's down."""
+    d = 4096
+    centers = np.float32([creeping(d, 16, U, -1), creeping(d, 16, U, 1)])
+    centers[1, d - 48 :] = 0
+    assert squares(np.zeros((1, d)), centers.astype(float)).argmin() == 1
+    assert (bindings.assign(np.zeros((8, d), np.float32), centers.astype(float), 1) == 1).all()
+    assert bindings.scan(np.zeros((1, d), np.float32), np.repeat(centers, 16, axis=0), None, 0, 1) == 16
+
+
 # The frame
 
 

@@ -14,7 +14,7 @@ from libc.string cimport memset
 from ..rows.dtypes cimport FLOAT32, FLOAT64, DType
 from ..rows.frame cimport Frame, load_in_frame
 from ..rows.loaders cimport prefetch_row
-from ..rows.views cimport Rows, dense_rows, row_at
+from ..rows.views cimport Rows, dense_rows, index_of, row_at
 from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.context cimport failed
 from ..runtime.memory cimport Arena, new_int32s
@@ -310,15 +310,22 @@ cdef inline void encode_centers(
     const Codebook* book, const Quantizer* quantizer, const double* centers, int64_t k, int64_t slot,
     EncoderScratch scratch,
 ) noexcept nogil:
-    """Fill the vector of slots from `slot`. Those from k on are padding."""
+    encode_center_rows(book, quantizer, dense_rows(centers, FLOAT64, k, quantizer.d, NULL), slot, scratch)
+
+
+cdef inline void encode_center_rows(
+    const Codebook* book, const Quantizer* quantizer, Rows centers, int64_t slot, EncoderScratch scratch
+) noexcept nogil:
+    """Fill the vector of slots from `slot`. Those past the last centre are padding."""
     cdef int64_t index[MAX_LANES]
     cdef int32_t places[MAX_LANES]
     cdef int64_t j, r
-    cdef int64_t count = min(<int64_t>LANES, k - slot)
+    cdef int64_t count = min(<int64_t>LANES, centers.n - slot)
     for r in range(LANES):
-        index[r] = book.center[slot + min(r, count - 1)]
+        index[r] = index_of(&centers, book.center[slot + min(r, count - 1)])
         places[r] = <int32_t>r
-    cdef Rows rows = dense_rows(centers, FLOAT64, LANES, quantizer.d, NULL)
+    cdef Rows rows = centers
+    rows.n = LANES
     rows.index = index
     cdef Codes codes = codes_in(scratch.words, quantizer.stride, LANES)
     cdef Encoding request = Encoding(

@@ -62,6 +62,13 @@ cdef inline double exact_box_threshold(double farthest) noexcept nogil:
     return farthest * (1 + EXACT_BOX_SLACK) + MIN_SQUARE
 
 
+# Squares across the columns (across.pxd)
+
+cdef inline vf across_threshold(vf square, float slack) noexcept nogil:
+    """A centre whose square exceeds this is farther than one with this square, be that exact or also taken across."""
+    return f_fma(square, f_set(1 + 3 * slack), f_set(UNDERFLOW_SLACK))
+
+
 # Quantisation (codes.pxd)
 
 cdef extern from *:
@@ -72,6 +79,7 @@ cdef extern from *:
     const float SHORT_LENGTH "32000.0f"  # of a point in steps, so that each value fits 16 bits and a dot product 32
     const float MAX_BYTE "127.0f"  # a point's largest value in steps
     const float MIN_LENGTH "1e-12f"  # so that products of steps do not underflow
+    const double MIN_FLOAT32_CENTER_SCALE "0x1p-70"  # a centre whose float32 difference overflows is then out of range
 
 
 cdef inline float norm_slack(int64_t d) noexcept nogil:

@@ -16,6 +16,10 @@ from .error_bounds cimport PADDING_NORM, score_threshold
 from .tags cimport tagged
 
 
+cdef enum:
+    RECHECK_COST = 30  # of an exact distance, in scores of bytes
+
+
 cdef struct Prefetcher:
     # Memory that is needed next. It is fetched a little for each LANES rows, so that loading overlaps with scoring.
     const char* at  # or NULL

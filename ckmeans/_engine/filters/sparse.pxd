@@ -5,6 +5,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..rows.dtypes cimport computed_type, store_value
+from ..rows.neighbours cimport Neighbour, NeighbourTable, neighbour_room
 from ..rows.sparse_exact cimport SparseProblem, set_centers, sparse_distance, sparse_nearest
 from ..rows.views cimport SparseRows, sparse_value
 from ..runtime.arithmetic cimport ceil_div, round_up
@@ -38,14 +39,16 @@ cdef struct SparseFilter:
     bint in_range  # no centre's norm is near overflow
     Scratch scratch
     bint labelled  # `labels` hold the last step's, which most rows keep
-    int32_t* labels  # one of these two is the result of the pass under way
+    int32_t* labels  # one of these three is the result of the pass under way
     void* distances
+    NeighbourTable neighbours
 
 
 cdef struct SparseLists:
     # One worker's scratch memory.
     double* scores  # width
     int32_t* candidates
+    Neighbour* neighbours
     int64_t* line_starts  # for each of a row's values
 
 
@@ -53,6 +56,7 @@ cdef inline SparseLists carve_sparse_lists(Layout* layout, const SparseFilter* s
     cdef SparseLists lists
     lists.scores = carve_doubles(layout, sparse.width)
     lists.candidates = carve_int32s(layout, sparse.width)
+    lists.neighbours = <Neighbour*>carve(layout, neighbour_room(sparse.width), sizeof(Neighbour))
     lists.line_starts = <int64_t*>carve(layout, sparse.problem.longest_row, sizeof(int64_t))
     return lists
 

@@ -23,7 +23,7 @@ from .batches cimport (
 )
 from .codes cimport bytes_pay, codes_in, words_per_point
 from .groups cimport MAX_GROUPS, CenterGroups, follow_centers, form_groups, keeps_scores, open_groups, use_codes
-from .scores cimport Prefetcher, scoring_nanoseconds
+from .scores cimport RECHECK_COST, Prefetcher, scoring_nanoseconds
 
 
 cdef extern from *:
@@ -43,7 +43,6 @@ cdef enum:
     REGROUP_ROWS = 16  # for each centre; with fewer, grouping takes as long as a step
     PROBED_ROWS = 32
     MIN_ROWS_TO_PROBE = 64 * PROBED_ROWS  # so that two probes add 3% at most
-    RECHECK_COST = 30  # of an exact distance, in scores of bytes
     UNTYPICAL_STEPS = 2  # the first centres are mere rows, and leave more in doubt
 
 

@@ -3,8 +3,8 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .simd cimport (
-    LANES, count_bits, f_add, f_bits, f_max, f_of_bits, f_store, i_add, i_eq, i_evens, i_gather, i_load, i_odds,
-    i_permute, i_set, i_store, i_where, lowest_bit, vf, vi,
+    LANES, count_bits, d_load, d_set, d_store, f_add, f_bits, f_max, f_of_bits, f_of_doubles, f_store, i_add, i_eq,
+    i_evens, i_gather, i_load, i_odds, i_permute, i_set, i_store, i_where, lowest_bit, vd, vf, vi,
 )
 
 
@@ -42,6 +42,21 @@ cdef inline float f_first(vf a) noexcept nogil:
     cdef float lanes[MAX_LANES]
     f_store(lanes, a)
     return lanes[0]
+
+
+cdef inline vf f_folded(vd a) noexcept nogil:
+    """A vector whose lanes have the same sum, to rounding."""
+    cdef double lanes[DOUBLE_LANES]
+    cdef vd halves[2]  # of the widest vf
+    cdef int lane
+    halves[0] = a
+    halves[1] = d_set(0)
+    if LANES < DOUBLE_LANES:
+        d_store(lanes, a)
+        for lane in range(DOUBLE_LANES // 2):
+            lanes[lane] += lanes[lane + DOUBLE_LANES // 2]
+        halves[0] = d_load(lanes)
+    return f_of_doubles(halves)
 
 
 cdef inline vi i_lookup(const int32_t* table, int64_t size, vi places) noexcept nogil:

@@ -1,0 +1,337 @@
+# The m nearest centres of each of many rows, through the dot-product filter.
+#
+# A strip of rows is scored against a panel of centres at a time. A row's *leaders* are the m least of the two least
+# scores in each run of the panel. They are measured exactly, which gives a radius, and then so is every other centre
+# whose score allows that it lies within the radius. Poor leaders cost only speed.
+
+from libc.math cimport NAN
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+
+from .filters.codes cimport (
+    Codebook, Codes, EncoderScratch, Encoding, Quantizer, bytes_pay, carve_encoder_scratch, codes_in,
+    encode_center_rows, max_words_per_point, new_quantizer, open_codebook,
+)
+from .filters.error_bounds cimport MAX_ROW_NORM, MIN_FLOAT32_CENTER_SCALE, distance_above, score_threshold
+from .filters.scores cimport RECHECK_COST, Scorer, Scoring, scorer_for, scoring_nanoseconds, slots_within
+from .filters.tags cimport tag_mask_for
+from .paths cimport search_needs_codes
+from .rows.dtypes cimport FLOAT32, computed_type
+from .rows.frame cimport Frame, choose_frame
+from .rows.nearest cimport CELLS_BETWEEN_POLLS, new_center_list
+from .rows.neighbours cimport (
+    Neighbour, Neighbours, NeighbourTable, distance_of, measure_centers, neighbour_room, no_neighbours, settle,
+    store_neighbours,
+)
+from .rows.views cimport Rows, copy_row
+from .runtime.arithmetic cimport ceil_div, round_up
+from .runtime.context cimport Context, failed
+from .runtime.memory cimport Arena, new_arena, release
+from .runtime.pool cimport run_tasks, should_stop
+from .runtime.scratch cimport (
+    Layout, Scratch, carve, carve_doubles, carve_floats, carve_int32s, measuring_layout, new_scratch, worker_layout,
+)
+from .runtime.simd cimport LANES, f_set, i_add, i_load, i_max, i_min, i_set, i_store, vi
+from .runtime.vectors cimport f_first
+from .scan cimport scan_centers
+from .seam cimport scan_pays
+
+
+cdef enum:
+    PANEL_SLOTS = 4096  # each further panel adds exact distances, and a wider one leaves a strip too few rows
+    STRIP_SCORES = 1 << 17  # half of the second-level cache
+    MAX_STRIP = 64  # rows
+    RUN_MULTIPLIES = 512  # of vectors, for a row: the run's codes then stay in the first-level cache
+    RUNS_PER_NEIGHBOUR = 2  # so that few runs hold three of the m nearest
+    MIN_STRIPS_TO_PROBE = 16  # so that trying the first strip twice adds 6% at most
+    SLOT_STRIDE = 1048583  # a prime beyond any k. Near centres may be numbered in turn, and must not share a run
+
+
+cdef struct Search:
+    Context* context
+    Rows rows
+    Rows centers
+    NeighbourTable out
+    const int32_t* all_centers
+    Scratch scratch
+    # `measure_centers`, which has several callers.
+    void (*measure)(
+        Context* context, const Rows* centers, const double* row, const int32_t* candidates, int64_t count,
+        Neighbours* nearest,
+    ) noexcept nogil
+    int64_t strip_rows
+    int64_t panel  # slots, or 0 where every centre is measured, and the rest is not used
+    int64_t run  # slots
+    Frame frame
+    Quantizer quantizer
+    Scorer score
+    bint true_scores
+    Codebook book
+    int64_t probed  # the exact distances that the first strip took
+
+
+cdef struct Strip:
+    # One worker's view of the `count` rows from `start`.
+    int64_t start
+    int64_t count
+    EncoderScratch encoder
+    int32_t* words
+    Codes codes
+    int32_t* places
+    int64_t pitch  # from one row's scores to the next
+    float* scores  # NaN for a slot that needs no measuring
+    int32_t* firsts  # each row's two least scores in a run
+    int32_t* seconds
+    int32_t* leaders  # m x rows: scores, tagged with their slots in the panel
+    int32_t* candidates
+    double* row  # the one that is being measured
+    Neighbours* lists  # for each row
+    Neighbour* items  # theirs
+    int64_t measured
+
+
+cdef inline void carve_strip(Strip* strip, Layout* layout, const Search* search) noexcept nogil:
+    cdef int64_t d = search.rows.d
+    cdef int64_t rows = search.strip_rows
+    strip.measured = 0
+    strip.row = carve_doubles(layout, d)
+    strip.lists = <Neighbours*>carve(layout, rows, sizeof(Neighbours))
+    strip.items = <Neighbour*>carve(layout, rows * neighbour_room(search.out.m), sizeof(Neighbour))
+    strip.pitch = search.panel + LANES  # a power of two would put a tile's rows on the same sets of the cache
+    strip.encoder = carve_encoder_scratch(layout, d)
+    strip.words = carve_int32s(layout, rows * max_words_per_point(d))
+    strip.places = carve_int32s(layout, rows)
+    strip.scores = carve_floats(layout, rows * strip.pitch)
+    strip.firsts = carve_int32s(layout, rows)
+    strip.seconds = carve_int32s(layout, rows)
+    strip.leaders = carve_int32s(layout, rows * search.out.m)
+    strip.candidates = carve_int32s(layout, search.panel + LANES)
+
+
+# Scoring a panel
+
+cdef inline void keep_leaders(const Search* search, const Strip* strip, int64_t run_start) noexcept nogil:
+    """Sort a run's two least scores into each row's leaders."""
+    cdef int32_t* leaders
+    cdef vi first, second, kept, rest
+    cdef int64_t at, _place
+    for at from 0 <= at < strip.count by LANES:
+        first = i_add(i_load(strip.firsts + at), i_set(<int32_t>run_start))
+        second = i_add(i_load(strip.seconds + at), i_set(<int32_t>run_start))
+        leaders = strip.leaders + at
+        for _place in range(search.out.m):
+            kept = i_load(leaders)
+            i_store(leaders, i_min(kept, first))
+            rest = i_max(kept, first)
+            first = i_min(rest, second)
+            second = i_max(rest, second)
+            leaders += search.strip_rows
+
+
+cdef inline void score_panel(const Search* search, const Strip* strip, int64_t start, int64_t stop) noexcept nogil:
+    cdef Scoring request = Scoring(
+        rows=strip.codes, centers=search.book.codes, depth=search.quantizer.depth, stride=search.quantizer.stride,
+        true_scores=search.true_scores, places=strip.places, count=strip.count, start=0, stop=0,
+        tag_mask=tag_mask_for(search.panel), ahead=NULL, scores=NULL, pitch=strip.pitch, firsts=strip.firsts,
+        seconds=strip.seconds,
+    )
+    cdef int64_t at
+    if search.true_scores:
+        request.rows.norm = request.rows.true_norm
+        request.centers.norm = request.centers.true_norm
+    for at in range(search.strip_rows * search.out.m):
+        strip.leaders[at] = INT32_MAX
+    for at from start <= at < stop by search.run:
+        request.start = at
+        request.stop = min(at + search.run, stop)
+        request.scores = strip.scores + (at - start)
+        search.score(&request)
+        keep_leaders(search, strip, at - start)
+
+
+# Measuring what the scores leave
+
+cdef inline float radius_of(const Search* search, const Strip* strip, int64_t r) noexcept nogil:
+    """In the frame, about a row's code or, for true scores, about the row: no neighbour lies beyond it."""
+    cdef float radius = distance_above(distance_of(strip.lists[r].last) * search.frame.scale)
+    return radius if search.true_scores else radius + strip.codes.error[r]
+
+
+cdef inline void measure_slots(const Search* search, Strip* strip, int64_t r, int64_t count) noexcept nogil:
+    """Those in `strip.candidates`."""
+    cdef int64_t i
+    for i in range(count):
+        strip.candidates[i] = search.book.center[strip.candidates[i]]
+    search.measure(search.context, &search.centers, strip.row, strip.candidates, count, &strip.lists[r])
+    settle(&strip.lists[r])
+    strip.measured += count
+
+
+cdef inline void search_panel(
+    const Search* search, Strip* strip, int64_t r, int64_t start, int64_t stop
+) noexcept nogil:
+    cdef float* scores = strip.scores + r * strip.pitch
+    cdef int64_t present = min(stop, search.centers.n) - start
+    cdef int32_t tag_mask = tag_mask_for(search.panel)
+    cdef const float* errors = NULL
+    cdef float rest
+    cdef int64_t place, at
+    cdef int64_t count = 0
+    if not search.true_scores:
+        errors = search.book.codes.error
+    for at in range(present, stop - start):
+        scores[at] = NAN
+    cdef float threshold = f_first(score_threshold(f_set(radius_of(search, strip, r))))
+    for place in range(search.out.m):
+        at = strip.leaders[place * search.strip_rows + r] & tag_mask
+        if at < present and scores[at] <= threshold:
+            scores[at] = NAN
+            strip.candidates[count] = <int32_t>(start + at)
+            count += 1
+    measure_slots(search, strip, r, count)
+    count = slots_within(scores, errors, start, stop, radius_of(search, strip, r), strip.candidates, &rest)
+    if count > 0:
+        measure_slots(search, strip, r, count)
+
+
+cdef inline void search_by_codes(const Search* search, Strip* strip, int worker) noexcept nogil:
+    """For the rows that are in range."""
+    cdef int64_t slots = round_up(search.centers.n, LANES)
+    cdef int64_t r, start, stop
+    for r in range(strip.count):
+        strip.places[r] = <int32_t>r
+    cdef Encoding request = Encoding(
+        rows=search.rows, start=strip.start, places=strip.places, count=strip.count, max_norm=MAX_ROW_NORM,
+        spare=strip.encoder.values, out=strip.codes,
+    )
+    search.quantizer.encode(&search.quantizer, &request)
+    for start from 0 <= start < slots by search.panel:
+        if start > 0 and should_stop(search.context, worker):
+            return
+        stop = min(slots, start + search.panel)
+        score_panel(search, strip, start, stop)
+        for r in range(strip.count):
+            if is_scored(search, strip, r):
+                copy_row(&search.rows, strip.start + r, strip.row)
+                search_panel(search, strip, r, start, stop)
+
+
+cdef inline bint is_scored(const Search* search, const Strip* strip, int64_t r) noexcept nogil:
+    return search.panel > 0 and strip.codes.norm[r] <= MAX_ROW_NORM
+
+
+cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil:
+    cdef Search* search = <Search*>job
+    cdef Layout layout = worker_layout(search.scratch, worker)
+    cdef int64_t k = search.centers.n
+    cdef int64_t m = search.out.m
+    cdef bint slow = search.strip_rows * k * search.rows.d > CELLS_BETWEEN_POLLS
+    cdef Strip strip
+    cdef int64_t r
+    carve_strip(&strip, &layout, search)
+    strip.codes = codes_in(strip.words, search.quantizer.stride, search.strip_rows)
+    strip.start = task * search.strip_rows
+    strip.count = min(search.strip_rows, search.rows.n - strip.start)
+    for r in range(strip.count):
+        strip.lists[r] = no_neighbours(strip.items + r * neighbour_room(m), m)
+    if search.panel > 0:
+        search_by_codes(search, &strip, worker)
+    for r in range(strip.count):
+        if not is_scored(search, &strip, r):
+            if slow and should_stop(search.context, worker):
+                return
+            copy_row(&search.rows, strip.start + r, strip.row)
+            search.measure(search.context, &search.centers, strip.row, search.all_centers, k, &strip.lists[r])
+        store_neighbours(&search.out, strip.start + r, &strip.lists[r])
+    if task == 0:
+        search.probed = strip.measured
+
+
+# Preparing the centres
+
+cdef inline void encode_task(void* job, int64_t vector, int worker) noexcept nogil:
+    cdef const Search* search = <Search*>job
+    cdef Layout layout = worker_layout(search.scratch, worker)
+    cdef Strip strip
+    carve_strip(&strip, &layout, search)
+    encode_center_rows(&search.book, &search.quantizer, search.centers, vector * LANES, strip.encoder)
+
+
+cdef inline void encode_all_centers(Search* search, bint as_bytes) noexcept nogil:
+    cdef int64_t k = search.centers.n
+    search.quantizer = new_quantizer(&search.frame, search.rows.d, as_bytes)
+    search.score = scorer_for(&search.quantizer)
+    search.true_scores = False
+    cdef int64_t cached = RUN_MULTIPLIES // search.quantizer.depth * LANES
+    cdef int64_t wanted = search.panel // (RUNS_PER_NEIGHBOUR * search.out.m)
+    search.run = max(1, min(cached, wanted) // (2 * LANES)) * 2 * LANES
+    if search.panel < search.out.m * search.run:  # narrow tiles are slower, but too few leaders cost more
+        search.run = LANES
+    run_tasks(search.context, encode_task, search, ceil_div(k, LANES), k * (10 + 0.3 * search.rows.d))
+
+
+cdef inline void probe_kinds_of_score(Search* search) noexcept nogil:
+    """Try both scores of bytes on the first strip, and give them up if shorts would cost less than their doubts do."""
+    cdef int64_t needed = search.strip_rows * search.out.m
+    run_tasks(search.context, search_task, search, 1, 0)
+    cdef int64_t by_plain_scores = search.probed
+    search.true_scores = True
+    run_tasks(search.context, search_task, search, 1, 0)
+    search.true_scores = search.probed < by_plain_scores
+    if (min(search.probed, by_plain_scores) - needed) * RECHECK_COST > search.strip_rows * search.centers.n:
+        encode_all_centers(search, as_bytes=False)
+
+
+cdef inline void prepare_centers(Search* search, Arena* arena) noexcept nogil:
+    cdef int64_t slot
+    cdef int64_t k = search.centers.n
+    if computed_type(search.rows.dtype) == FLOAT32 and search.centers.dtype != FLOAT32:
+        search.frame = choose_frame(arena, &search.rows)  # float32 values need an origin that is one
+    else:
+        search.frame = choose_frame(arena, &search.centers)
+    if search.centers.dtype == FLOAT32:
+        search.frame.scale = max(search.frame.scale, MIN_FLOAT32_CENTER_SCALE)
+    open_codebook(&search.book, arena, search.rows.d, k)
+    if failed(search.context):
+        return
+    cdef int64_t stride = SLOT_STRIDE % k
+    cdef int64_t c = 0
+    for slot in range(k):
+        search.book.center[slot] = <int32_t>c
+        c += stride if c + stride < k else stride - k
+    encode_all_centers(search, bytes_pay(search.rows.d, k))
+    if search.quantizer.as_bytes and search.rows.n >= MIN_STRIPS_TO_PROBE * search.strip_rows:
+        probe_kinds_of_score(search)
+
+
+cdef inline void search_centers(
+    Context* context, Rows rows, Rows centers, int64_t m, int32_t* labels, void* distances
+) noexcept nogil:
+    cdef int64_t k = centers.n
+    if scan_pays(&rows):
+        scan_centers(context, rows, centers, 0, m, labels, distances)
+        return
+    cdef Arena arena = new_arena(context)
+    cdef Layout layout = measuring_layout()
+    cdef Strip strip
+    cdef Search search
+    cdef double nanoseconds = k * (5 + 0.06 * rows.d)  # for a row
+    search.context = context
+    search.rows = rows
+    search.centers = centers
+    search.out = NeighbourTable(m=m, labels=labels, distances=distances, dtype=computed_type(rows.dtype))
+    search.measure = measure_centers
+    search.all_centers = new_center_list(&arena, k)
+    search.quantizer.stride = 0
+    search.panel = 0
+    search.strip_rows = LANES
+    if search_needs_codes(rows.d, k, m):
+        search.panel = min(round_up(k, LANES), max(<int64_t>PANEL_SLOTS, RUNS_PER_NEIGHBOUR * m * 2 * LANES))
+        search.strip_rows = max(1, min(<int64_t>MAX_STRIP, STRIP_SCORES // search.panel) // LANES) * LANES
+    carve_strip(&strip, &layout, &search)
+    search.scratch = new_scratch(&arena, layout)
+    if search.panel > 0:
+        prepare_centers(&search, &arena)
+    if search.panel > 0 and not failed(context):
+        nanoseconds = nanoseconds * m / k + scoring_nanoseconds(&search.quantizer, k)
+    run_tasks(context, search_task, &search, ceil_div(rows.n, search.strip_rows), rows.n * nanoseconds)
+    release(&arena)
