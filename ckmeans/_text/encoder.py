@@ -7,7 +7,8 @@ import numpy as np
 
 from .._support.extras import require
 from .._support.types import Floats, Indices
-from .layout import TOKENIZER, first_line
+from .bert import BertNetwork
+from .layout import TOKENIZER, WEIGHTS, first_line
 from .runtime import OnnxNetwork
 from .settings import POOLINGS, read_settings
 from .source import Source
@@ -19,7 +20,7 @@ class Encoder:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.settings = read_settings(source)
-        self.network = OnnxNetwork(source)
+        self.network = BertNetwork(source) if source.layout.network == WEIGHTS else OnnxNetwork(source)
         if self.settings.further_steps and not self.network.pools:
             raise source.unusable(f"its step {self.settings.further_steps[0]} is not in {source.layout.network}")
         self.tokenizer = _load_tokenizer(source, self.settings.max_tokens)

@@ -65,17 +65,19 @@ def _runs(tokens: Tokens) -> Iterator[tuple[int, Indices, Indices]]:
     places = np.flatnonzero(word | (kinds == Kind.EMOJI))
     yield 1, places, tokens.ids[places]
 
-    goes_on = np.append(tokens.texts[1:] == tokens.texts[:-1], False)
-    strong = word | han
-    joins = strong | (kinds == Kind.PARTICLE)
-    pairs = (strong[:-1] & joins[1:]) | (joins[:-1] & word[1:])
-    places = np.flatnonzero(goes_on[:-1] & pairs)
+    goes_on = np.diff(tokens.texts, append=-1) == 0
+    in_run = goes_on & han & np.roll(han, -1)
+    lone_han = han & ~in_run & ~np.roll(in_run, 1)  # the end of a longer run would be a piece of a word
+    leads = word | lone_han
+    joins = leads | (kinds == Kind.PARTICLE)
+    pairs = (leads & np.roll(joins, -1)) | (joins & np.roll(word, -1))
+    places = np.flatnonzero(in_run | (goes_on & pairs & (tokens.ids != np.roll(tokens.ids, -1))))
     ids = tokens.ids[places]
     for length in range(2, LONGEST_RUN + 1):
         last = places + length - 1
         ids = _numbered(ids * len(tokens.vocabulary) + tokens.ids[last])
         yield length, places, ids
-        longer = han[places] & han[last] & goes_on[last] & han.take(last + 1, mode="clip")
+        longer = in_run[places] & in_run[last]
         places = places[longer]
         ids = ids[longer]
 

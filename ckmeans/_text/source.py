@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from .._support.extras import require
-from .layout import TOKENIZER, Layout, choose_files, files_in, first_line
+from .layout import TOKENIZER, WEIGHTS, Layout, bert_config, choose_files, files_in, first_line
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)  # owner/name, and a revision
 DIGEST = "@sha256:"  # between a folder and the digest of its files
@@ -80,16 +80,23 @@ def _from_hub(hub: ModuleType, name: str, revision: str | None, progress: Progre
     layout = choose_files([file.rfilename for file in listing.siblings or []], name)
     if not cached or cached.commit != listing.sha or cached.layout != layout:
         progress(f"Downloading the text model {name}")
-    try:
-        folder = Path(hub.hf_hub_download(name, TOKENIZER, revision=revision)).parent  # named for its commit
-        for file in layout.names:  # the network comes last, so a download that was cut short is not taken for whole
-            hub.hf_hub_download(name, file, revision=folder.name)
-    except Exception as error:
-        raise _download_error(error, name, revision) from error
+    folder = _download(hub, name, TOKENIZER, revision).parent  # named for its commit
+    for file in layout.others:
+        _download(hub, name, file, folder.name)
+    if layout.network == WEIGHTS:
+        bert_config(folder, name)  # which refuses what cannot be run, before the large file
+    _download(hub, name, layout.network, folder.name)  # last, so that a download cut short is not taken for whole
     source = Source(name, folder, layout, folder.name)
     with suppress(OSError):
         _receipt(hub, source).touch()
     return source
+
+
+def _download(hub: ModuleType, name: str, file: str, revision: str | None) -> Path:
+    try:
+        return Path(hub.hf_hub_download(name, file, revision=revision))
+    except Exception as error:
+        raise _download_error(error, name, revision) from error
 
 
 def _in_cache(hub: ModuleType, name: str, revision: str | None) -> Source | None:

@@ -119,6 +119,16 @@ def test_any_text_gets_a_vector(text_model):
     np.testing.assert_allclose(vectors[-1], by_hand("card"), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_default_model_warns_of_texts_that_are_not_english(text_model, tickets, monkeypatch):
+    russian = [f"Я потерял карту номер {number}" for number in range(9)]
+    embed(russian, text_model)
+    monkeypatch.setattr(embedding, "DEFAULT_MODEL", text_model)
+    embed(tickets.body.tolist(), text_model)
+    with pytest.warns(UserWarning, match="do not look like English.*multilingual"):
+        embed(russian, text_model)
+
+
 def test_an_interrupt_leaves_the_other_batches_undone(text_model, monkeypatch):
     calls = []
     run = OnnxNetwork.__call__
@@ -207,3 +217,5 @@ def test_the_default_model_pairs_sentences_that_mean_the_same():
     vectors = embed(texts)
     assert (vectors @ vectors.T - np.eye(4)).argmax(axis=1).tolist() == [1, 0, 3, 2]
     np.testing.assert_allclose(embed(texts[:1], model_identity()), vectors[:1], atol=1e-6)
+    with pytest.warns(UserWarning, match="do not look like English"):
+        embed(["Ich habe meine Karte verloren und möchte wissen, wie lange eine neue braucht. " * 2])

@@ -137,8 +137,10 @@ def test_no_such_model_is_told_in_one_line(model, hub):
         embed(TEXTS, model)
 
 
-def test_nothing_is_downloaded_of_a_model_that_has_no_network_to_run(hub):
+@pytest.mark.parametrize("files", [{}, {"model.safetensors": b"?", "config.json": {"model_type": "mpnet"}}])
+def test_the_weights_of_a_model_that_cannot_be_run_are_not_downloaded(files, hub):
+    write_model(hub.root / OLD, files)
     (hub.root / OLD / "onnx/model.onnx").unlink()
     with pytest.raises(ValueError, match="acme/tiny has no ONNX file"):
         embed(TEXTS, NAME)
-    assert not [path for path in hub.requests if "/resolve/" in path]
+    assert not [path for path in hub.requests if path.endswith((".bin", ".safetensors"))]
