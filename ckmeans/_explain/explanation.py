@@ -57,6 +57,7 @@ def explain(
             "rules": find_rules(telling, sample, segments, phrases.numerals),
             "facts": [[phrases.fact(trait, i)._asdict() for trait in own] for i, own in enumerate(traits)],
             "words": None,
+            "words_column": None,
         }
     if k == 1:
         description |= {"names": [ALL_ROWS], "rules": [None]}

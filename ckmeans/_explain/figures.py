@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .._table.text import printable
 from .profiles import Profile
@@ -38,18 +38,18 @@ class Numerals:
         spread = overall[-1] - overall[0] or max(medians) - min(medians) or abs(overall[0]) or 1
         self.decimals = 0 if self.is_year and spread >= 2 else 2 - _power(min(spread, 1e308))
 
-    def rounded(self, value: float, extra_digits: int = 0) -> str:
+    def rounded(self, value: float, extra_digits: int = 0, unit: bool = True) -> str:
         if not value:
-            return self.exact(0)
+            return self.exact(0, unit)
         # A value far below the spread, as most are under a long tail, keeps up to two decimals of its own.
         decimals = max(self.decimals, min(1 - _power(value), self.decimals + 2, 2)) + extra_digits
         if abs(value) < PLAIN[1]:
             decimals = max(decimals, 0)
         if self.is_money and decimals == 1:
             decimals = 2
-        return self.exact(round(value, decimals))
+        return self.exact(round(value, decimals), unit)
 
-    def exact(self, value: float) -> str:
+    def exact(self, value: float, unit: bool = True) -> str:
         size = abs(value)
         if size and not PLAIN[0] <= size < PLAIN[1]:
             digits = f"{size:.15g}"
@@ -59,6 +59,8 @@ class Numerals:
             if self.is_money and re.search(r"\.\d$", digits):
                 digits += "0"
         sign = "-" if value < 0 else ""
+        if not unit:
+            return sign + digits
         if self.is_money:
             return f"{sign}{self.unit}{digits}"
         gap = " " if self.unit[:1].isalpha() else ""
@@ -83,6 +85,13 @@ class LevelNames:
         if phrase and self.uses[level] == 1 and not _AN_ANSWER.match(level):
             return short(level)
         return f"{name}{' = ' if level[-1:].isdigit() else ': '}{short(level)}"
+
+
+def yes_level(levels: Collection[str]) -> str | None:
+    """The level that says yes, if these are a flag's."""
+    yes = [level for level in levels if level.casefold() in _YES | {"1"}]
+    is_flag = all(level.casefold() in _YES | _NO | {"0", "1"} for level in levels)
+    return yes[0] if is_flag and len(yes) == 1 else None
 
 
 def percent(share: float, extra_digits: int = 0) -> str:

@@ -123,7 +123,12 @@ def distinct(k: int, wordings: Sequence[Wording]) -> list[str]:
     """Each segment's first wording. Those that share their words move on to the next, and at last get a number."""
     words = [wordings[0](i) for i in range(k)]
     for wording in wordings[1:]:
-        uses = Counter(words)
-        words = [text if uses[text] == 1 else wording(i) for i, text in enumerate(words)]
-    uses = Counter(words)
-    return [text if uses[text] == 1 else f"{text} (segment {i})" for i, text in enumerate(words)]
+        words = [wording(i) if shared else words[i] for i, shared in enumerate(_are_shared(words))]
+    return [f"{words[i]} (segment {i})" if shared else words[i] for i, shared in enumerate(_are_shared(words))]
+
+
+def _are_shared(words: list[str]) -> list[bool]:
+    """The same parts in another order are the same words to a reader."""
+    parts = [frozenset(text.split(", ")) for text in words]
+    uses = Counter(parts)
+    return [uses[own] > 1 for own in parts]

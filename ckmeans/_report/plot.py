@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,8 +28,23 @@ CROWDED = 2000  # points, above which they are drawn as pixels, and in turns
 MOST_DRAWN = 20_000  # above this, points of one cluster that would cover each other are drawn once
 GRID = 300  # cells along each axis for that thinning: a cell is smaller than the smallest marker
 AXES_SAMPLE = 2_000_000  # cells that the principal axes are found from
+MAIN_COLUMNS = 3  # named on a principal axis
+MAIN_PART = 0.25  # of an axis's squared length, that they must make up; the axes of an embedding have no main columns
+AXIS_LINE = 56  # characters in a line of an axis's name: what fits along the short side of a small figure
 
 Projection = Callable[[NDArray[Any]], NDArray[np.float64]]
+
+
+class Plane(NamedTuple):
+    """Rows as points to draw."""
+
+    points: NDArray[np.float64]
+    codes: NDArray[np.intp]  # each point's place in `titles`, or -1 for noise
+    titles: list[str]
+    axis_names: list[str]
+    project: Projection
+    strips: bool  # one column: each label has a strip of its own
+    labelled: bool
 
 
 def plot(
@@ -40,7 +56,7 @@ def plot(
     Labels may be numbers or text. Negative and missing labels are noise, and are grey. `columns` names the axes, as
     a DataFrame's columns do. Rows with a NaN or an infinite value are left out.
     """
-    return _draw(X, labels, ax, columns)[0]
+    return _draw(flatten(X, labels, columns), ax)
 
 
 def plot_pieces(
@@ -58,8 +74,9 @@ def plot_pieces(
     if model.metric == "cosine":  # the pieces lie among the rows' directions
         columns = getattr(X, "columns", None) if columns is None else columns
         X = unit_rows(check_matrix(X))
-    ax, project = _draw(X, labels, ax, columns, alpha=0.45)
-    centers = project(model.piece_centers_)
+    plane = flatten(X, labels, columns)
+    ax = _draw(plane, ax, alpha=0.45)
+    centers = plane.project(model.piece_centers_)
     if model.piece_centers_.shape[1] == 1:
         centers[:, 1] = model.piece_groups_
     links, (x, y) = model.links_, centers.T
@@ -75,9 +92,7 @@ def plot_pieces(
     return ax
 
 
-def _draw(
-    X: ArrayLike, labels: ArrayLike | None, ax: Axes | None, columns: Sequence[str] | None, alpha: float = 0.85
-) -> tuple[Axes, Projection]:
+def flatten(X: ArrayLike, labels: ArrayLike | None, columns: Sequence[str] | None) -> Plane:
     names = [str(name) for name in (getattr(X, "columns", ()) if columns is None else columns)]
     rows = _as_rows(X)
     if names and len(names) != rows.shape[1]:
@@ -89,25 +104,59 @@ def _draw(
         points[:, 1] = codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     shown = np.isfinite(points).all(axis=1)
     points, codes = _thin(points[shown], codes[shown])
+    return Plane(points, codes, titles, axis_names, project, rows.shape[1] == 1, labels is not None)
 
+
+def draw_numbered(plane: Plane, ax: Axes, colors: NDArray[np.intp] | None = None) -> None:
+    """For a page, which has its own legend. The points are pixels, so that no row's values can be read from the file.
+
+    `colors` gives each label's place in `COLORS`, and then all have the same marker.
+    """
+    styles = plane.codes % STYLES if colors is None else colors[plane.codes] * len(MARKERS) % STYLES
+    _scatter(ax, plane.points, styles, max(_marker_size(plane) * 0.6, 4), 0.8)
+    for dots in ax.collections:
+        dots.set_rasterized(True)
+    _name_axes(plane, ax)
+    if len(plane.titles) <= STYLES and not plane.strips:
+        _name_in_place(plane, ax, size=9 if len(plane.titles) <= MOST_IN_LEGEND else 7)
+
+
+def _draw(plane: Plane, ax: Axes | None, alpha: float = 0.85) -> Axes:
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
-    size = float(np.clip(12_000 / max(len(points), 1), 4, 45))
-    handles = _scatter(ax, points, codes, titles, size, alpha)
-    if len(COLORS) < len(titles) <= STYLES:  # colours repeat, and small markers are hard to tell apart
-        backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-        for code in np.unique(codes[codes >= 0]):
-            x, y = np.median(points[codes == code], axis=0)
-            ax.text(x, y, titles[code], ha="center", va="center", size=7, bbox=backing, parse_math=False)
-    ax.set_xlabel(axis_names[0], parse_math=False)
-    ax.set_ylabel(axis_names[1], parse_math=False)
+    size = _marker_size(plane)
+    handles = _scatter(ax, plane.points, np.where(plane.codes < 0, -1, plane.codes % STYLES), size, alpha)
+    for style, dots in handles.items():
+        dots.set_label("noise" if style < 0 else plane.titles[style])
+    if len(COLORS) < len(plane.titles) <= STYLES:  # colours repeat, and small markers are hard to tell apart
+        _name_in_place(plane, ax, size=7)
+    _name_axes(plane, ax)
+    if plane.labelled and len(plane.titles) <= MOST_IN_LEGEND:
+        _legend(ax, list(handles.values()), "cluster", markerscale=(45 / size) ** 0.5)
+    return ax
+
+
+def _marker_size(plane: Plane) -> float:
+    return float(np.clip(12_000 / max(len(plane.points), 1), 4, 45))
+
+
+def _name_in_place(plane: Plane, ax: Axes, size: float) -> None:
+    """Write each label on the one of its points that is nearest to their middle, since a ring's middle is empty."""
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for code in np.unique(plane.codes[plane.codes >= 0]):
+        points = plane.points[plane.codes == code]
+        offsets = np.abs(points - np.median(points, axis=0)) / np.where(np.ptp(points, 0) > 0, np.ptp(points, 0), 1)
+        x, y = points[offsets.sum(axis=1).argmin()]
+        ax.text(x, y, plane.titles[code], ha="center", va="center", size=size, bbox=backing, parse_math=False)
+
+
+def _name_axes(plane: Plane, ax: Axes) -> None:
+    ax.set_xlabel(plane.axis_names[0], parse_math=False)
+    ax.set_ylabel(plane.axis_names[1], parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
-    if rows.shape[1] == 1:
-        named = len(titles) if labels is not None and len(titles) <= MOST_IN_LEGEND else 0
-        ax.set_yticks(range(named), titles[:named], parse_math=False)
-    if labels is not None and len(titles) <= MOST_IN_LEGEND:
-        _legend(ax, handles, "cluster", markerscale=(45 / size) ** 0.5)
-    return ax, project
+    if plane.strips:
+        named = len(plane.titles) if plane.labelled and len(plane.titles) <= MOST_IN_LEGEND else 0
+        ax.set_yticks(range(named), plane.titles[:named], parse_math=False)
 
 
 def _as_rows(X: Any) -> NDArray[Any]:
@@ -123,16 +172,16 @@ def _as_rows(X: Any) -> NDArray[Any]:
 
 
 def _scatter(
-    ax: Axes, points: NDArray[np.float64], codes: NDArray[np.intp], titles: list[str], size: float, alpha: float
-) -> list[Any]:
+    ax: Axes, points: NDArray[np.float64], styles: NDArray[np.intp], size: float, alpha: float
+) -> dict[int, Any]:
     """Draw the points, and return a handle for each style. In a crowd the clusters take turns, so none is buried."""
-    styles, crowded = np.where(codes < 0, -1, codes % STYLES), len(points) > CROWDED
+    crowded = len(points) > CROWDED
     present = np.unique(styles)
     # Each turn has a third as many points as the one before, so that the last ones cover little.
     turns = (
         np.random.default_rng(0).geometric(2 / 3, len(points)).clip(max=5 if crowded and 1 < len(present) < 30 else 1)
     )
-    handles = {}
+    handles: dict[int, Any] = {}
     for turn in np.unique(turns):
         for style in np.unique(styles[turns == turn]):
             color = NOISE_COLOR if style < 0 else COLORS[style % len(COLORS)]
@@ -140,10 +189,8 @@ def _scatter(
             x, y = points[(styles == style) & (turns == turn)].T
             dots = ax.scatter(x, y, s=size, c=color, marker=marker, alpha=alpha, linewidths=0, rasterized=crowded)
             dots.set_snap(False)  # snapped to whole pixels, a small cross has no area and vanishes
-            if style not in handles:
-                dots.set_label("noise" if style < 0 else titles[style])
-                handles[style] = dots
-    return [handles[style] for style in present]
+            handles.setdefault(style, dots)
+    return {style: handles[style] for style in present}
 
 
 def _legend(ax: Axes, handles: list[Any], title: str | None, markerscale: float = 1) -> None:
@@ -189,8 +236,22 @@ def _projection(X: NDArray[Any], names: list[str]) -> tuple[Projection, list[str
     axes = basis @ vectors[:, :-3:-1]
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
     shares = np.abs(variances[:-3:-1]) / ((sample**2).sum() or 1)
-    titles = [f"principal axis {i + 1} ({share:.0%} of the variance)" for i, share in enumerate(shares)]
+    titles = [
+        f"principal axis {i + 1} ({share:.0%} of the variance){_main_columns(axes[:, i], names)}"
+        for i, share in enumerate(shares)
+    ]
     return lambda rows: np.asarray(np.einsum("ij,kj->ik", rows - mean, axes.T.copy())), titles
+
+
+def _main_columns(axis: NDArray[np.float64], names: list[str]) -> str:
+    """Such as "higher income, spend; lower age", on lines of its own."""
+    main = np.argsort(-np.abs(axis), kind="stable")[:MAIN_COLUMNS]
+    main = main[np.abs(axis[main]) >= np.abs(axis).max() / 2]
+    if (axis[main] ** 2).sum() < MAIN_PART:
+        return ""
+    ways = {"higher": [names[j] for j in main if axis[j] > 0], "lower": [names[j] for j in main if axis[j] < 0]}
+    text = "; ".join(f"{way} {', '.join(dict.fromkeys(columns))}" for way, columns in ways.items() if columns)
+    return "\n" + textwrap.fill(text, AXIS_LINE, max_lines=2, placeholder=" ...")
 
 
 def _thin(points: NDArray[np.float64], codes: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:

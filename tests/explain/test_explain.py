@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ckmeans._explain import explain, profile_frame
+from ckmeans._explain.places import describe_places
 from ckmeans._explain.rules import roundest
 from ckmeans._table.columns import Category, Measure, Text
 
@@ -257,6 +258,18 @@ def test_words_do_not_displace_real_columns_and_names_describe_nothing():
     del table["body"]
     result = explained(table, labels, ["e0", "e1"], texts=["name"])
     assert result["names"][0].startswith("low e0") and "Person" not in json.dumps(result)
+
+
+def test_places_are_named_by_their_regions_and_a_lone_one_is_not_located():
+    table = {"lat": [30.1] * 8 + [40.2] * 8 + [-5.678], "lon": [-97.0] * 8 + [-75.0] * 8 + [105.432]}
+    table |= {
+        "code": ["48"] * 8 + ["36"] * 5 + ["34"] * 3 + ["9"],
+        "state": ["TX"] * 8 + ["NY"] * 5 + ["NJ"] * 3 + ["X"],
+    }
+    profiles = explained(table, [0] * 8 + [1] * 8 + [2], ["lat", "lon"])["profiles"]
+    places = describe_places(profiles, [(30.1, -97), (40.2, -75), (-5.678, 105.432)])
+    assert places["names"] == ["TX", "NY, NJ", "around 6 S, 105 E"]
+    assert places["sets_apart"][0] == "around 30.1 N, 97.0 W"
 
 
 def test_profiles_as_a_table():

@@ -44,6 +44,19 @@ def test_the_projection_is_onto_the_principal_axes(ax):
     np.testing.assert_allclose(np.abs(points), np.abs(u[:, :2] * s[:2]), atol=1e-3)
 
 
+def test_a_principal_axis_names_its_main_columns_if_it_has_any(ax):
+    rng = np.random.default_rng(0)
+    wealth, age = rng.normal(size=(2, 500))
+    X = pd.DataFrame({"income": 5 * wealth, "debt": -4 * wealth, "age": 2 * age, "noise": rng.normal(0, 0.1, 500)})
+    ckmeans.plot(X, ax=ax)
+    assert [ax.get_xlabel().split("\n")[1], ax.get_ylabel().split("\n")[1]] == [
+        "higher income; lower debt",
+        "higher age",
+    ]
+    ckmeans.plot(np.outer(wealth, np.ones(100)), ax=ax)
+    assert ax.get_xlabel() == "principal axis 1 (100% of the variance)"
+
+
 @pytest.mark.parametrize("labels", [[-1, 4, 7, 7], [np.nan, 4.0, 7.0, 7.0], [None, "4", "7", "7"]])
 def test_noise_is_grey(labels, ax):
     ckmeans.plot(np.eye(4), labels, ax=ax)
