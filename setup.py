@@ -27,7 +27,7 @@ MSVC_FLAGS = "/O2 /fp:precise /std:c11"
 # Each kernel's CPU family, its flags for GCC and Clang, and its flags for MSVC. No other module gets any of these.
 KERNELS = {
     "kernel_plain": (None, "", ""),
-    "kernel_avx2": ("x86_64", "-DCKMEANS_AVX2 -mavx2 -mfma", "/DCKMEANS_AVX2 /arch:AVX2"),
+    "kernel_avx2": ("x86_64", "-DCKMEANS_AVX2 -mavx2 -mfma -mf16c", "/DCKMEANS_AVX2 /arch:AVX2"),
     "kernel_avx512": (
         "x86_64",
         "-DCKMEANS_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni",

@@ -17,12 +17,14 @@ from .rowwise import are_usable_centers, csr_flaw, unit_values
 
 MAX_SPARSE_COLUMNS = (1 << 31) - 1  # the engine keeps a column's number in 32 bits
 MAPPED_BUDGET = 192 << 20  # bytes spent on labels, bounds and packed rows when X is memory-mapped
+MOST_COPIED_CELLS = 1 << 23  # of a memory-mapped array that must be converted: 64 MiB of float64
 SMALL_JOB = 1 << 17  # cells times centres: asking the OS about threads would be a visible part of its time
 CELLS_PER_SLICE = 1 << 22
 UNIT_TOLERANCE = 1e-4  # of a centre's squared length, which float32 sums to well within this
 LARGEST = sys.float_info.max
 LARGEST_FLOAT32 = 3.4e38
 FLOATS = np.dtype(np.float32), np.dtype(np.float64)
+ENGINE_TYPES = *FLOATS, np.dtype(np.float16), np.dtype(np.uint8), np.dtype(np.int8)
 
 
 def is_sparse(X: object) -> bool:
@@ -44,10 +46,25 @@ def check_matrix(X: Any, name: str = "X") -> Floats:
     return _as_floats(X, name, float_type(X.dtype))
 
 
+def check_rows(X: Any) -> np.ndarray:
+    """As `check_matrix`, but X keeps any type and layout that the engine can read."""
+    if type(X) is not np.ndarray:
+        X = _as_array(X, "X")
+    if X.dtype not in ENGINE_TYPES:
+        return check_matrix(X)
+    check_shape(X)
+    return X if is_readable(X) else np.array(X, order="C")
+
+
 def is_ready(values: np.ndarray) -> bool:
-    """Whether the engine can read these values where they lie."""
+    """Whether these are plain floats, which all code can read where they lie."""
     flags = values.flags
     return values.dtype in FLOATS and flags.c_contiguous and flags.aligned
+
+
+def is_readable(X: np.ndarray) -> bool:
+    """Whether the engine can read this matrix where it lies."""
+    return X.dtype in ENGINE_TYPES and X.flags.aligned and (X.shape[1] == 1 or X.strides[1] == X.itemsize)
 
 
 def check_shape(X: Any, name: str = "X") -> None:
@@ -263,6 +280,10 @@ def is_mapped(X: np.ndarray) -> bool:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     return isinstance(owner, mmap.mmap)
+
+
+def is_too_large_to_copy(X: object) -> bool:
+    return isinstance(X, np.ndarray) and X.size > MOST_COPIED_CELLS and is_mapped(X)
 
 
 def memory_budget(X: np.ndarray) -> float:

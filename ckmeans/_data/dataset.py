@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import methodcaller
-from typing import Any, NoReturn, Self, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, NoReturn, TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Dataset:
     """
 
     shape: tuple[int, int]
-    dtype: np.dtype  # float32 or float64: the precision of the rows as the engine takes them
+    dtype: np.dtype  # float32 or float64: the precision of the centres, and of the rows as Python code gets them
     metric: str  # for "cosine", every method sees the rows at length 1
     n_threads: int | None  # None is the default
 
@@ -264,15 +264,15 @@ class Part(Dataset):
     def all_weights(self) -> Doubles | None:
         return self.weights
 
-    def take(self, index: Indices, weights: Doubles | None = None) -> Self:
+    def take(self, index: Indices, weights: Doubles | None = None) -> Part:
         return type(self)(self._rows_at(index), weights, self.metric, self.n_threads, drawn_from=self)
 
-    def in_memory(self) -> Self:
+    def in_memory(self) -> Part:
         return self
 
     def sample(self, size: int, seed: int) -> Part:
         if size >= self.shape[0] and self.weights is None:
-            return self
+            return self.in_memory()
         return super().sample(size, seed)
 
     def parts(self) -> Iterator[Part]:

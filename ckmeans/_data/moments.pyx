@@ -1,14 +1,13 @@
 """The pass under ClusterStatistics: each cluster's weight, and its weighted sums of offsets and of their squares.
 
-An offset is `unit * (row - origin)`. Arguments are trusted: C-ordered, finite, and with every label in range.
+An offset is `unit * (row - origin)`. Arguments are trusted: finite, and with every label in range.
 """
 
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from .._engine.rows.dtypes cimport load_value
-from .._engine.rows.views cimport Rows, SparseRows, cell_of, row_at, weight_at
+from .._engine.rows.views cimport Rows, SparseRows, cell_of, row_at, sparse_value, weight_at
 from .._fit.calls cimport SparseView, rows_of
 
 
@@ -53,7 +52,7 @@ def sparse_moments(SparseView view, const int32_t[::1] labels, const double[:, :
             weights[c] += weight
             for at in range(rows.starts[i], rows.starts[i + 1]):
                 j = rows.columns[at]
-                offset = unit * load_value(rows.values, rows.dtype, at) - unit * origins[c, j]
+                offset = unit * sparse_value(&rows, at) - unit * origins[c, j]
                 sums[c, j] += weight * offset
                 squares[c, j] += weight * offset * offset
                 stored_weights[c, j] += weight

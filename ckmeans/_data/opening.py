@@ -9,9 +9,10 @@ from .chunked import SlicedDataset
 from .dataset import Dataset
 from .dense import DenseDataset
 from .sparse import SparseDataset
+from .unconverted import UnconvertedDataset
 
 METRICS = "euclidean", "cosine"
-MOST_COPIED_CELLS = 1 << 23  # of a memory-mapped array that must be converted: 64 MiB of float64
+LEAST_APART_BYTES = 256  # of a row in a slice of columns: shorter ones waste so much of the cache that a copy pays
 
 
 def open_dataset(
@@ -23,7 +24,8 @@ def open_dataset(
 ) -> Dataset:
     """Check a user's arguments, and keep X in one piece where that is cheap.
 
-    `many_passes` lets Dask hold the rows on its workers for as long as the dataset lives.
+    `many_passes` lets Dask hold the rows on its workers for as long as the dataset lives, and pays for a copy of a
+    thin slice of columns.
     """
     if n_threads is not None:
         n_threads = checks.check_threads(n_threads)
@@ -35,10 +37,13 @@ def open_dataset(
         from .dask import DaskDataset
 
         return DaskDataset(X, sample_weight, metric, n_threads, many_passes)
-    if _is_too_large_to_convert(X, metric):
+    if checks.is_too_large_to_copy(X):
         checks.check_shape(X)
-        return SlicedDataset(X, checks.check_weights(sample_weight, len(X)), metric, n_threads)
+        if metric == "cosine" or not checks.is_readable(X):
+            return SlicedDataset(X, checks.check_weights(sample_weight, len(X)), metric, n_threads)
     sparse = checks.is_sparse(X) or frames.is_sparse_frame(X)
+    if not sparse and metric == "euclidean":
+        return _open_dense(checks.check_rows(X), sample_weight, n_threads, many_passes)
     rows = checks.check_sparse(X) if sparse else checks.check_matrix(X)
     if metric == "cosine":
         rows = checks.unit_rows(rows, "X", 0, n_threads)
@@ -57,7 +62,8 @@ def is_dask(X: object) -> bool:
     return type(X).__module__.startswith("dask") and hasattr(X, "ndim")
 
 
-def _is_too_large_to_convert(X: Any, metric: str) -> bool:
-    if not isinstance(X, np.ndarray) or X.size <= MOST_COPIED_CELLS or not checks.is_mapped(X):
-        return False
-    return metric == "cosine" or not checks.is_ready(X)
+def _open_dense(rows: np.ndarray, sample_weight: Any, n_threads: int | None, many_passes: bool) -> Dataset:
+    if many_passes and rows[0].nbytes < LEAST_APART_BYTES and not checks.is_too_large_to_copy(rows):
+        rows = np.ascontiguousarray(rows)
+    storage = DenseDataset if checks.is_ready(rows) else UnconvertedDataset
+    return storage(rows, checks.check_weights(sample_weight, len(rows)), "euclidean", n_threads)

@@ -10,7 +10,7 @@ from .._engine.rows.dtypes cimport FLOAT32
 from .._engine.rows.views cimport Rows
 from .._engine.runtime.arithmetic cimport ceil_div
 from .._engine.runtime.pool cimport run_tasks
-from .._fit.calls cimport Call, rows_of
+from .._fit.calls cimport Call, floats_of
 
 from .._engine.limits import MAX_CLUSTERS
 
@@ -132,7 +132,7 @@ def are_usable_centers(centers, int64_t d, double limit):
     if type(centers) is not ndarray:
         return False
     try:
-        rows = rows_of(centers, None)
+        rows = floats_of(centers)
     except (ValueError, BufferError):
         return False
     if rows.d != d or not 0 < rows.n <= max_clusters:

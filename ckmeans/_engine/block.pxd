@@ -7,6 +7,7 @@ from .filters.direct cimport Direct, assign_directly, open_direct
 from .filters.yinyang cimport Yinyang, assign_by_yinyang, close_yinyang, open_yinyang, restart_yinyang
 from .paths cimport ACROSS, BOXES, DIRECT, YINYANG, Path, can_gather, can_keep_panels, choose_path
 from .rows.curve cimport curve_order
+from .rows.dtypes cimport computed_type
 from .rows.farthest cimport find_farthest
 from .rows.frame cimport Frame, choose_frame
 from .rows.gather cimport gather_rows
@@ -185,8 +186,9 @@ cdef inline void prepare_block(Context* context, Rows rows, int64_t k, double bu
     cdef Arena arena = new_arena(context)
     cdef Block* block = <Block*>allocate(&arena, 1, sizeof(Block))
     source[0] = Source(
-        state=block, context=context, k=k, d=rows.d, dtype=rows.dtype, stats=no_stats(), step=step_block,
-        farthest=farthest_in_block, labels=labels_of_block, restart=restart_block, dispose=dispose_block,
+        state=block, context=context, k=k, d=rows.d, dtype=computed_type(rows.dtype), stats=no_stats(),
+        step=step_block, farthest=farthest_in_block, labels=labels_of_block, restart=restart_block,
+        dispose=dispose_block,
     )
     if block == NULL:
         return

@@ -1,3 +1,3 @@
-"""The kernel for x86-64 with AVX2 and FMA. setup.py gives it its flags."""
+"""The kernel for x86-64 with AVX2, FMA and F16C. setup.py gives it its flags."""
 
 include "kernel_table.pxi"

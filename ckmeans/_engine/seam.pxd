@@ -25,7 +25,7 @@ cdef struct Source:
     Context* context
     int64_t k
     int64_t d
-    DType dtype  # of the rows
+    DType dtype  # the rows' `computed_type`
     ClusterStats stats  # of the last step
     # Give each row to its nearest centre, and fill `stats`.
     void (*step)(Source* source, const double* centers, const int32_t* rank) noexcept nogil
@@ -58,7 +58,7 @@ cdef struct Kernel:
     void (*scan)(
         Context* context, Rows rows, Rows centers, float unit_tolerance, int64_t m, int32_t* labels, void* distances
     ) noexcept nogil
-    # The n x k distances, in the precision of the rows.
+    # The n x k distances, in the type of the rows, which must not be narrow.
     void (*distances)(Context* context, Rows rows, const double* centers, int64_t k, void* out) noexcept nogil
     # Greedy k-means++. Where the rows are too few, seeds repeat.
     void (*seed)(Context* context, Rows rows, int64_t k, uint64_t* random, double* out) noexcept nogil

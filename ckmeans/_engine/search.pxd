@@ -15,14 +15,15 @@ from .filters.error_bounds cimport MAX_ROW_NORM, MIN_FLOAT32_CENTER_SCALE, dista
 from .filters.scores cimport RECHECK_COST, Scorer, Scoring, scorer_for, scoring_nanoseconds, slots_within
 from .filters.tags cimport tag_mask_for
 from .paths cimport search_needs_codes
-from .rows.dtypes cimport FLOAT32, computed_type
+from .rows.dtypes cimport FLOAT32, FLOAT64, computed_type
 from .rows.frame cimport Frame, choose_frame
+from .rows.loaders cimport widen_row
 from .rows.nearest cimport CELLS_BETWEEN_POLLS, new_center_list
 from .rows.neighbours cimport (
     Neighbour, Neighbours, NeighbourTable, distance_of, measure_centers, neighbour_room, no_neighbours, settle,
     store_neighbours,
 )
-from .rows.views cimport Rows, copy_row
+from .rows.views cimport Rows
 from .runtime.arithmetic cimport ceil_div, round_up
 from .runtime.context cimport Context, failed
 from .runtime.memory cimport Arena, new_arena, release
@@ -211,7 +212,7 @@ cdef inline void search_by_codes(const Search* search, Strip* strip, int worker)
         score_panel(search, strip, start, stop)
         for r in range(strip.count):
             if is_scored(search, strip, r):
-                copy_row(&search.rows, strip.start + r, strip.row)
+                widen_row(&search.rows, strip.start + r, strip.row)
                 search_panel(search, strip, r, start, stop)
 
 
@@ -239,7 +240,7 @@ cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil
         if not is_scored(search, &strip, r):
             if slow and should_stop(search.context, worker):
                 return
-            copy_row(&search.rows, strip.start + r, strip.row)
+            widen_row(&search.rows, strip.start + r, strip.row)
             search.measure(search.context, &search.centers, strip.row, search.all_centers, k, &strip.lists[r])
         store_neighbours(&search.out, strip.start + r, &strip.lists[r])
     if task == 0:
@@ -284,7 +285,7 @@ cdef inline void probe_kinds_of_score(Search* search) noexcept nogil:
 cdef inline void prepare_centers(Search* search, Arena* arena) noexcept nogil:
     cdef int64_t slot
     cdef int64_t k = search.centers.n
-    if computed_type(search.rows.dtype) == FLOAT32 and search.centers.dtype != FLOAT32:
+    if search.rows.dtype != FLOAT64 and search.centers.dtype == FLOAT64:
         search.frame = choose_frame(arena, &search.rows)  # float32 values need an origin that is one
     else:
         search.frame = choose_frame(arena, &search.centers)

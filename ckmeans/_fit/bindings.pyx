@@ -15,7 +15,9 @@ from .._engine.runtime.context cimport NOT_FINITE, failed
 from .._engine.runtime.memory cimport release
 from .._engine.seam cimport MAX_SCANNED_ROWS, Source, scan_pays
 from .blocks cimport Block
-from .calls cimport Call, SparseView, array_of_doubles, memory_of, new_distances, new_labels, new_neighbours, rows_of
+from .calls cimport (
+    Call, SparseView, array_of_doubles, floats_of, memory_of, new_distances, new_labels, new_neighbours, rows_of,
+)
 from .column cimport column_fits
 from .options cimport GIVEN, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Start, default_budget, default_options
 from .python_source cimport PythonSource
@@ -51,7 +53,7 @@ def nearest(X, centers, int64_t m, int threads):
     """The distances and the numbers of each row's m nearest centres, which may be float32 too."""
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(X, None)
-    cdef Rows given = rows_of(centers, None)
+    cdef Rows given = floats_of(centers)
     if given.d != rows.d or not 1 <= m <= given.n:
         raise ValueError(f"the engine takes {m} or more centres of {rows.d} columns")
     found = new_neighbours(rows.n, m, rows.dtype)
@@ -71,7 +73,7 @@ def scan(X, centers, m, float unit_tolerance, int threads):
     cdef Rows rows = rows_of(X, None)
     cdef Rows given
     try:
-        given = rows_of(centers, None)
+        given = floats_of(centers)
     except (ValueError, BufferError):
         return None
     if not (scan_pays(&rows) and given.d == rows.d and 0 < given.n <= max_clusters):
@@ -100,7 +102,7 @@ def scan(X, centers, m, float unit_tolerance, int threads):
 def distances(X, centers, int threads):
     """The distance from each row to each centre. For float32 rows, the centres must be float32 values too."""
     cdef Call call = Call(threads)
-    cdef Rows rows = rows_of(X, None)
+    cdef Rows rows = floats_of(X)
     cdef Rows given = centers_of(centers, rows.d)
     result = new_distances((rows.n, given.n), rows.dtype)
     cdef void* out = memory_of(result)
@@ -153,7 +155,7 @@ def sparse_distances(X, centers, int threads):
 
 
 cdef Rows centers_of(centers, int64_t d) except *:
-    cdef Rows given = rows_of(centers, None)
+    cdef Rows given = floats_of(centers)
     if given.dtype != FLOAT64 or given.n == 0 or given.d != d:
         raise ValueError(f"the engine takes one or more float64 centres of {d} columns")
     return given

@@ -20,6 +20,7 @@ cdef class SparseView:
     cdef SparseRows rows
 
 
+cdef Rows floats_of(X) except *
 cdef Rows rows_of(X, weights) except *
 cdef void* memory_of(array) except NULL
 cdef object array_of_doubles(const double* values, tuple shape)

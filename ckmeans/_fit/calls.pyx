@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy, strcmp
 
-from .._engine.rows.dtypes cimport FLOAT32, FLOAT64, computed_type
-from .._engine.rows.views cimport dense_rows
+from .._engine.rows.dtypes cimport FLOAT16, FLOAT32, FLOAT64, INT8, UINT8, computed_type, is_narrow
+from .._engine.rows.views cimport are_adjacent, dense_rows
 from .._engine.runtime.context cimport NO_MEMORY, NOT_FINITE, STOPPED, TOO_WIDE, fail
 from .._engine.runtime.pool cimport new_context
 
@@ -54,19 +54,43 @@ cdef bint interrupted(void* owner) noexcept nogil:
     return False
 
 
+cdef DType dtype_of(const char* format) except *:
+    """From a buffer's format. That of an unaligned or byte-swapped array has a prefix."""
+    if strcmp(format, "d") == 0:
+        return FLOAT64
+    if strcmp(format, "f") == 0:
+        return FLOAT32
+    if strcmp(format, "e") == 0:
+        return FLOAT16
+    if strcmp(format, "B") == 0:
+        return UINT8
+    if strcmp(format, "b") == 0:
+        return INT8
+    raise ValueError("the engine takes aligned float64, float32, float16, uint8 or int8")
+
+
+cdef Rows floats_of(X) except *:
+    """View a C-ordered float32 or float64 matrix."""
+    cdef Rows rows = rows_of(X, None)
+    if is_narrow(rows.dtype) or not are_adjacent(&rows):
+        raise ValueError("the engine takes float32 or float64 in C order here")
+    return rows
+
+
 cdef Rows rows_of(X, weights) except *:
-    """View a C-ordered float32 or float64 matrix. The caller keeps both arrays alive.
+    """View a matrix in which each row's values lie side by side. The caller keeps both arrays alive.
 
     A typed memoryview would check no more, and would take a tenth of a tiny call.
     """
     cdef Py_buffer view
-    PyObject_GetBuffer(X, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
-    cdef bint single = strcmp(view.format, "f") == 0
+    PyObject_GetBuffer(X, &view, PyBUF_STRIDES | PyBUF_FORMAT)
     cdef Rows rows
     try:
-        if view.ndim != 2 or not (single or strcmp(view.format, "d") == 0):
-            raise ValueError("the engine takes an aligned matrix of float32 or float64")
-        rows = dense_rows(view.buf, FLOAT32 if single else FLOAT64, view.shape[0], view.shape[1], NULL)
+        if view.ndim != 2 or (view.shape[1] > 1 and view.strides[1] != view.itemsize):
+            raise ValueError("the engine takes a matrix in which each row's values lie side by side")
+        rows = dense_rows(view.buf, dtype_of(view.format), view.shape[0], view.shape[1], NULL)
+        if rows.n > 1:
+            rows.pitch = view.strides[0]
     finally:
         PyBuffer_Release(&view)
     cdef const double[::1] weight_view

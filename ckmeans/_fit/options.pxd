@@ -3,6 +3,8 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
+from .._engine.rows.dtypes cimport computed_type, itemsize
+from .._engine.rows.gather cimport MAX_GATHERED_COLUMNS
 from .._engine.rows.views cimport Rows, row_bytes
 from .._engine.seam cimport Source
 
@@ -40,5 +42,9 @@ cdef inline Options default_options(int64_t k) noexcept nogil:
 
 
 cdef inline double default_budget(const Rows* rows) noexcept nogil:
-    """The size of the rows themselves, and 32 bytes for each."""
-    return <double>rows.n * (row_bytes(rows) + 32)
+    """The size of the rows themselves, and 32 bytes for each.
+
+    Rows of a few columns count as floats. They then take the same path whatever their type, and are summed alike.
+    """
+    cdef int64_t as_floats = min(rows.d, <int64_t>MAX_GATHERED_COLUMNS) * itemsize(computed_type(rows.dtype))
+    return <double>rows.n * (max(row_bytes(rows), as_floats) + 32)

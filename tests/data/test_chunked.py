@@ -6,7 +6,7 @@ import reference
 from hypothesis import given
 
 from ckmeans import AutoKMeans, FewDistinctRowsWarning, KMeans, MiniBatchKMeans
-from ckmeans._data import chunked, dense, opening
+from ckmeans._data import chunked, dense
 from ckmeans._fit.blocks import Block
 
 FORMS = [("<f4", "C"), ("<f8", "F"), (">f4", "C"), ("<i2", "C"), ("<f2", "F")]
@@ -16,7 +16,7 @@ FORMS = [("<f4", "C"), ("<f8", "F"), (">f4", "C"), ("<i2", "C"), ("<f2", "F")]
 def mapped(tmp_path, monkeypatch):
     """Save an array and map it. The limits are lowered so that a small one counts as large."""
     monkeypatch.setattr("ckmeans._data.checks.MAPPED_BUDGET", 1 << 20)
-    monkeypatch.setattr(opening, "MOST_COPIED_CELLS", 10)
+    monkeypatch.setattr("ckmeans._data.checks.MOST_COPIED_CELLS", 10)
     monkeypatch.setattr(dense, "PART_BYTES", 1 << 16)
 
     def save(X):

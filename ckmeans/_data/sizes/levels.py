@@ -75,7 +75,7 @@ class Levels:
         places = steps.astype(np.int64)
         if self._running_total is not None:
             places = np.searchsorted(self._running_total, places, "right")
-        return self._dataset.rows.take(self._order.take(places, mode="clip"), axis=0)
+        return self._dataset.take(self._order.take(places, mode="clip")).dense_rows()
 
     def _run(self, sample: Floats, start: Start, max_iter: int, search: bool = False) -> Start:
         limits = self._limits.for_sample(len(sample))

@@ -41,9 +41,9 @@ cdef inline void add_squares(AcrossSums* sums, const AcrossTile* tile, int64_t j
     cdef int r, p
     for r in range(STREAMS):
         if tile.single:
-            floats = load_floats(<const float*>tile.rows[r], j, left)
+            floats = load_floats(tile.rows[r], FLOAT32, j, left)
             for p in range(tile.count):
-                float_gap = f_sub(floats, load_floats(tile.points[p].floats, j, left))
+                float_gap = f_sub(floats, load_floats(tile.points[p].floats, FLOAT32, j, left))
                 sums.floats[p][r] = f_fma(float_gap, float_gap, sums.floats[p][r])
         else:
             doubles = load_doubles(tile.rows[r], tile.dtype, j, left)
@@ -95,6 +95,8 @@ cdef inline void squares_to(const Rows* rows, int64_t start, const Point* points
         sum_tiles(rows, start, points, count, FLOAT32, True, out)
     elif rows.dtype == FLOAT64:
         sum_tiles(rows, start, points, count, FLOAT64, False, out)
+    elif rows.dtype == FLOAT32:
+        sum_tiles(rows, start, points, count, FLOAT32, False, out)
     else:
         sum_tiles(rows, start, points, count, rows.dtype, False, out)
 

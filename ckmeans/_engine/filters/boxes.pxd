@@ -7,12 +7,12 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from ..rows.dtypes cimport FLOAT32, DType, itemsize, load_value
+from ..rows.dtypes cimport FLOAT32, FLOAT64, UINT8, DType, itemsize, load_value
 from ..rows.frame cimport Frame
 from ..rows.labels cimport LEAF, NO_LABEL, Labels, keep_leaves, rows_in_leaf, store_leaf
 from ..rows.loaders cimport prefetch_bytes
 from ..rows.nearest cimport Problem
-from ..rows.views cimport Rows, cell_of, row_at, same_rows
+from ..rows.views cimport Rows, are_adjacent, cell_of, row_at, same_rows
 from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.memory cimport Arena, new_floats, new_int32s
 from ..runtime.pool cimport Task, run_tasks
@@ -121,25 +121,26 @@ cdef inline void transpose_leaf(
     const Rows* rows, DType dtype, const Frame* frame, int64_t start, float* out
 ) noexcept nogil:
     """A short leaf is filled up with its first row."""
-    cdef const void* data = rows.data
-    cdef const int64_t* index = rows.index
+    cdef const char* data = <const char*>rows.data
     cdef int64_t i, j
     cdef int64_t d = rows.d
     cdef int64_t count = min(<int64_t>LEAF, rows.n - start)
-    cdef int64_t size = itemsize(dtype)
+    cdef int64_t pitch = rows.pitch
+    cdef int64_t share = LEAF * itemsize(dtype)  # of a leaf's bytes, for each column
+    cdef bint scattered = not are_adjacent(rows)
     cdef double origin
     cdef double scale = frame.scale
-    if index != NULL:
+    if scattered:
         for i in range(start + LEAF, min(start + 2 * LEAF, rows.n)):
-            prefetch(<const char*>data + index[i] * d * size)
+            prefetch(row_at(rows, i))
     for j in range(d):
         origin = frame.origin[j]
-        if index != NULL:
+        if scattered:
             for i in range(count):
-                out[i] = <float>((load_value(data, dtype, index[start + i] * d + j) - origin) * scale)
+                out[i] = <float>((load_value(row_at(rows, start + i), dtype, j) - origin) * scale)
         else:
             if start + 2 * LEAF <= rows.n:  # the first column waits for the whole leaf, unless it was fetched in shares
-                prefetch_bytes(<const char*>data + ((start + LEAF) * d + j * LEAF) * size, LEAF * size)
+                prefetch_bytes(data + (start + LEAF) * pitch + j * share, share)
             for i in range(count):
                 out[i] = <float>((load_value(data, dtype, (start + i) * d + j) - origin) * scale)
         for i in range(count, LEAF):
@@ -154,6 +155,10 @@ cdef inline void pack_leaf(const Boxes* boxes, int64_t start, float* panel) noex
     cdef unsigned in_range
     if rows.dtype == FLOAT32:
         transpose_leaf(rows, FLOAT32, boxes.frame, start, panel)
+    elif rows.dtype == FLOAT64:
+        transpose_leaf(rows, FLOAT64, boxes.frame, start, panel)
+    elif rows.dtype == UINT8:  # pixels
+        transpose_leaf(rows, UINT8, boxes.frame, start, panel)
     else:
         transpose_leaf(rows, rows.dtype, boxes.frame, start, panel)
     for at from 0 <= at < rows.d * LEAF by LANES:

@@ -14,7 +14,7 @@ from libc.string cimport memset
 from ..rows.dtypes cimport FLOAT32, FLOAT64, DType
 from ..rows.frame cimport Frame, load_in_frame
 from ..rows.loaders cimport prefetch_row
-from ..rows.views cimport Rows, dense_rows, index_of, row_at
+from ..rows.views cimport Rows, are_adjacent, dense_rows, index_of, row_at
 from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.context cimport failed
 from ..runtime.memory cimport Arena, new_int32s
@@ -231,6 +231,8 @@ cdef inline void encode_vector(
     cdef int r
     if request.rows.dtype == FLOAT32:
         measures = load_points(points, FLOAT32, quantizer, request.spare, as_bytes)
+    elif request.rows.dtype == FLOAT64:
+        measures = load_points(points, FLOAT64, quantizer, request.spare, as_bytes)
     else:
         measures = load_points(points, request.rows.dtype, quantizer, request.spare, as_bytes)
     cdef unsigned in_range = f_le(measures.norm, f_set(request.max_norm))
@@ -270,7 +272,7 @@ cdef inline void encode_rows(Quantizer quantizer, Encoding request, bint as_byte
     cdef int64_t fetched = 0
     if count == 0:
         return
-    cdef bint scattered = request.rows.index != NULL or places[count - 1] >= count
+    cdef bint scattered = not are_adjacent(&request.rows) or places[count - 1] >= count
     for at in range(count, round_up(count, LANES)):
         places[at] = places[count - 1]
     for at from 0 <= at < count by LANES:

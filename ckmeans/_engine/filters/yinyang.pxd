@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from ..rows.frame cimport Frame
 from ..rows.labels cimport LEAF, Labels, keep_leaves, store_leaf
 from ..rows.nearest cimport Problem
-from ..rows.views cimport Rows, row_at, row_bytes
+from ..rows.views cimport Rows, are_adjacent, row_at, row_bytes
 from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.context cimport Context, failed
 from ..runtime.memory cimport Arena, new_arena, new_floats, new_int32s, release
@@ -164,7 +164,7 @@ cdef inline Prefetcher next_batch(const Yinyang* yinyang, const Batch* batch) no
     if yinyang.encoded:
         ahead.at = <const char*>(yinyang.codes + start // batch.capacity * words_per_batch(yinyang))
         size = words_per_batch(yinyang) * sizeof(int32_t)
-    elif rows.index == NULL:
+    elif are_adjacent(rows):
         ahead.at = <const char*>row_at(rows, start)
         size = min(batch.capacity, rows.n - start) * row_bytes(rows)
     else:

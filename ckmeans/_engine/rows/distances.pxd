@@ -1,4 +1,4 @@
-# Distances from every row to every centre, by direct differences: in float32 for such rows, else in float64.
+# Distances from every row to every centre, by direct differences in the rows' own type: float32 or float64.
 
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint64_t
@@ -12,7 +12,7 @@ from ..runtime.simd cimport (
     f_sub, vd, vf,
 )
 from ..runtime.vectors cimport DOUBLE_LANES, MAX_LANES, pop_lowest_bit
-from .dtypes cimport FLOAT32, DType, computed_type, itemsize, load_value, store_value
+from .dtypes cimport FLOAT32, FLOAT64, DType, itemsize, load_value, store_value
 from .exact cimport MAX_SQUARE, MIN_SQUARE, exact_distance
 from .views cimport Rows, cell_of, row_at
 
@@ -88,7 +88,7 @@ cdef inline bint distance_tile(
     cdef Squares totals[TILE_HEIGHT][2]
     cdef int64_t d = job.rows.d
     cdef int64_t lanes = lanes_for(dtype)
-    cdef const void* panel = <const char*>job.panels + c * d * itemsize(computed_type(dtype))
+    cdef const void* panel = <const char*>job.panels + c * d * itemsize(dtype)
     cdef int64_t last_count = min(lanes, job.k - c - (vectors - 1) * lanes)
     cdef int64_t j, at, count
     cdef int r, v
@@ -134,7 +134,7 @@ cdef inline void mend_tile(const Distances* job, int64_t start, int64_t c, const
         while mask:
             center = c + pop_lowest_bit(&mask)
             distance = exact_distance(row_at(rows, i), rows.dtype, job.centers + center * rows.d, rows.d)
-            store_value(job.out, computed_type(rows.dtype), i * job.k + center, distance)
+            store_value(job.out, rows.dtype, i * job.k + center, distance)
             if not isfinite(distance) and not is_finite_row(rows, row_at(rows, i)):
                 fail(job.context, NOT_FINITE)
 
@@ -168,12 +168,12 @@ cdef inline void distance_task(void* shared, int64_t task, int worker) noexcept 
         if job.rows.dtype == FLOAT32:
             distance_strip(job, FLOAT32, strip)
         else:
-            distance_strip(job, job.rows.dtype, strip)
+            distance_strip(job, FLOAT64, strip)
 
 
 cdef inline void fill_panels(const Distances* job) noexcept nogil:
     """The last centre also pads the last vector."""
-    cdef DType dtype = computed_type(job.rows.dtype)
+    cdef DType dtype = job.rows.dtype
     cdef void* panels = job.panels
     cdef const double* center
     cdef int64_t d = job.rows.d
@@ -190,7 +190,7 @@ cdef inline void all_distances(Context* context, Rows rows, const double* center
     cdef Arena arena = new_arena(context)
     cdef int64_t lanes = lanes_for(rows.dtype)
     cdef int64_t strips = max(1, min(rows.n // (MIN_DISTANCE_TASKS * STRIP_ROWS), MAX_TASK_STRIPS_TIMES_K // k))
-    cdef void* panels = allocate(&arena, round_up(k, lanes) * rows.d, itemsize(computed_type(rows.dtype)))
+    cdef void* panels = allocate(&arena, round_up(k, lanes) * rows.d, itemsize(rows.dtype))
     cdef Distances job = Distances(
         context=context, rows=rows, centers=centers, k=k, strips_per_task=strips, panels=panels, out=out,
         mend=mend_tile,

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from ..runtime.simd cimport d_add, d_mul, d_set, d_sub, d_sum, vd
 from ..runtime.vectors cimport DOUBLE_LANES
-from .dtypes cimport FLOAT32, FLOAT64, DType
+from .dtypes cimport FLOAT32, FLOAT64, DType, is_narrow
 from .loaders cimport load_doubles
 
 
@@ -96,14 +96,33 @@ cdef inline double sum_of_squares(
     return d_sum(total)
 
 
+ctypedef double (*Squarer)(const void* row, DType dtype, const double* point, int64_t d, Scaling scaling) noexcept nogil
+
+
+cdef inline double any_square(
+    const void* row, DType dtype, const double* point, int64_t d, Scaling scaling
+) noexcept nogil:
+    if is_unscaled(scaling):
+        return sum_of_squares(row, dtype, point, d, unscaled())
+    return sum_of_squares(row, dtype, point, d, scaling)
+
+
+cdef inline double uncommon_square(
+    const void* row, DType dtype, const double* point, int64_t d, Scaling scaling
+) noexcept nogil:
+    """For narrow types and extreme values. The call through a volatile pointer is not inlined."""
+    cdef volatile Squarer square = any_square
+    return square(row, dtype, point, d, scaling)
+
+
 cdef inline double squared_distance(
     const void* row, DType dtype, const double* point, int64_t d, Scaling scaling
 ) noexcept nogil:
-    if not is_unscaled(scaling):
-        return sum_of_squares(row, dtype, point, d, scaling)
+    if is_narrow(dtype) or not is_unscaled(scaling):
+        return uncommon_square(row, dtype, point, d, scaling)
     if dtype == FLOAT32:
         return sum_of_squares(row, FLOAT32, point, d, unscaled())
-    return sum_of_squares(row, dtype, point, d, unscaled())
+    return sum_of_squares(row, FLOAT64, point, d, unscaled())
 
 
 cdef inline double squared_between(const double* a, const double* b, int64_t d, int exponent) noexcept nogil:
@@ -116,4 +135,4 @@ cdef inline double exact_distance(const void* row, DType dtype, const double* po
     if is_accurate(square):
         return sqrt(square)
     cdef double unit = unit_for(square)
-    return sqrt(sum_of_squares(row, dtype, point, d, scaling_by(1 / unit))) * unit
+    return sqrt(uncommon_square(row, dtype, point, d, scaling_by(1 / unit))) * unit

@@ -10,7 +10,7 @@ from ..runtime.context cimport failed
 from ..runtime.memory cimport Arena, new_doubles, new_floats, zero_doubles
 from ..runtime.simd cimport LANES, d_load, d_mul, d_set, d_sub, f_load, f_mul, f_of_doubles, f_set, f_sub, vd, vf
 from ..runtime.vectors cimport DOUBLE_LANES, MAX_LANES
-from .dtypes cimport FLOAT32, FLOAT64, DType, load_value, rounded_to
+from .dtypes cimport FLOAT32, FLOAT64, DType, load_value
 from .exact cimport Scaling, exact_distance, scaling_for, unscaled
 from .loaders cimport load_doubles, load_floats
 from .views cimport Rows, row_at, row_bytes, weight_at
@@ -30,7 +30,7 @@ cdef enum:
 cdef struct Frame:
     # The filters see (x - origin) * scale in float32. A poor choice costs speed, never a label.
     double* origin  # d values, then zeros, so that a vector may be loaded from any of them
-    float* origin32  # the same, exactly, if the rows are float32
+    float* origin32  # the same, exactly, unless the rows are float64
     double scale  # a power of two
     Scaling scaling  # for sums of squares
     int exponent  # undoes `scaling` in such a sum
@@ -46,15 +46,13 @@ cdef inline vf load_in_frame(const void* row, DType dtype, const Frame* frame, i
     cdef vd halves[2]  # of the widest vf
     cdef vd values
     cdef int64_t half, at
-    if dtype == FLOAT32:
-        return f_mul(
-            f_sub(load_floats(<const float*>row, j, left), f_load(frame.origin32 + j)), f_set(<float>frame.scale)
-        )
+    if dtype != FLOAT64:
+        return f_mul(f_sub(load_floats(row, dtype, j, left), f_load(frame.origin32 + j)), f_set(<float>frame.scale))
     for half in range(ceil_div(LANES, DOUBLE_LANES)):
         at = half * DOUBLE_LANES
         halves[half] = d_set(0)
         if left > at:
-            values = load_doubles(row, dtype, j + at, left - at)
+            values = load_doubles(row, FLOAT64, j + at, left - at)
             halves[half] = d_mul(d_sub(values, d_load(frame.origin + j + at)), d_set(frame.scale))
     return f_of_doubles(halves)
 
@@ -166,14 +164,16 @@ cdef inline double find_origin(
     cdef double share = 1.0 / max(kept, 1)
     for j in range(d):
         value = ninther[j] + origin[j] * share
-        origin[j] = rounded_to(dtype, value) if fabs(value) <= DBL_MAX else 0
+        if not fabs(value) <= DBL_MAX:
+            value = 0
+        origin[j] = value if dtype == FLOAT64 else <float>value
     return spread
 
 
 cdef inline void choose_scales(Frame* frame, const Rows* rows, const Sample* sample, double spread) noexcept nogil:
     cdef int i
     cdef int exponent = exponent_of(spread)
-    cdef int limit = FLOAT32_SCALE_EXPONENT if rows.dtype == FLOAT32 else FLOAT64_SCALE_EXPONENT
+    cdef int limit = FLOAT64_SCALE_EXPONENT if rows.dtype == FLOAT64 else FLOAT32_SCALE_EXPONENT
     frame.scale = ldexp(1, -max(-limit, min(limit, exponent)))
     if exponent > SAFE_EXPONENT:
         exponent -= SAFE_EXPONENT
@@ -187,7 +187,7 @@ cdef inline void choose_scales(Frame* frame, const Rows* rows, const Sample* sam
     frame.scaling = scaling_for(frame.exponent)
 
 
-cdef inline Frame choose_frame(Arena* arena, const Rows* rows) noexcept nogil:
+cdef inline Frame frame_of(Arena* arena, const Rows* rows) noexcept nogil:
     cdef Sample sample
     cdef double spread
     cdef int64_t j
@@ -212,12 +212,23 @@ cdef inline Frame choose_frame(Arena* arena, const Rows* rows) noexcept nogil:
     zero_doubles(origin, width)
     if rows.dtype == FLOAT32:
         spread = find_origin(&sample, FLOAT32, d, spare, origin)
-        for j in range(width):
-            origin32[j] = <float>origin[j]
+    elif rows.dtype == FLOAT64:
+        spread = find_origin(&sample, FLOAT64, d, spare, origin)
     else:
         spread = find_origin(&sample, rows.dtype, d, spare, origin)
+    if rows.dtype != FLOAT64:
+        for j in range(width):
+            origin32[j] = <float>origin[j]
     if spread == 0:  # the sampled rows are all alike, and only their size hints at the others
         for j in range(d):
             spread = max(spread, fabs(origin[j]))
     choose_scales(&frame, rows, &sample, spread)
     return frame
+
+
+ctypedef Frame (*FrameChooser)(Arena* arena, const Rows* rows) noexcept nogil
+
+
+cdef inline Frame choose_frame(Arena* arena, const Rows* rows) noexcept nogil:
+    cdef volatile FrameChooser choose = frame_of  # so that it is compiled once, not into each caller
+    return choose(arena, rows)

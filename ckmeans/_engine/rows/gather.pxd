@@ -7,7 +7,7 @@ from ..runtime.arithmetic cimport ceil_div
 from ..runtime.memory cimport Arena, allocate, new_doubles
 from ..runtime.pool cimport run_tasks
 from ..runtime.simd cimport prefetch
-from .dtypes cimport FLOAT32, DType, itemsize
+from .dtypes cimport itemsize
 from .views cimport Rows, dense_rows, row_bytes, weight_at
 
 
@@ -31,9 +31,10 @@ cdef inline void gather_values(const Gather* job, int64_t size, int64_t start, i
     cdef const char* row
     cdef int64_t i, j
     cdef int64_t d = job.rows.d
+    cdef int64_t pitch = job.rows.pitch
     for i in range(start, stop):
-        prefetch(data + index[min(i + GATHER_ROWS_AHEAD, stop - 1)] * d * size)
-        row = data + index[i] * d * size
+        prefetch(data + index[min(i + GATHER_ROWS_AHEAD, stop - 1)] * pitch)
+        row = data + index[i] * pitch
         for j in range(MAX_GATHERED_COLUMNS):  # a plain loop to d becomes a slow call of memcpy
             if j < d:
                 memcpy(out + (i * d + j) * size, row + j * size, size)
@@ -44,11 +45,15 @@ cdef inline void gather_task(void* shared, int64_t task, int worker) noexcept no
     cdef int64_t i
     cdef int64_t start = task * GATHER_TASK_ROWS
     cdef int64_t stop = min(job.rows.n, start + GATHER_TASK_ROWS)
-    cdef DType dtype = job.rows.dtype
-    if dtype == FLOAT32:
-        gather_values(job, itemsize(FLOAT32), start, stop)
+    cdef int64_t size = itemsize(job.rows.dtype)
+    if size == 1:  # each size is compiled on its own
+        gather_values(job, 1, start, stop)
+    elif size == 2:
+        gather_values(job, 2, start, stop)
+    elif size == 4:
+        gather_values(job, 4, start, stop)
     else:
-        gather_values(job, itemsize(dtype), start, stop)
+        gather_values(job, 8, start, stop)
     if job.sample_weight != NULL:
         for i in range(start, stop):
             job.sample_weight[i] = weight_at(&job.rows, i)

@@ -7,7 +7,7 @@ from libc.stdlib cimport qsort
 
 from ..runtime.context cimport NOT_FINITE, Context, fail
 from .dtypes cimport DType, store_value
-from .exact cimport MIN_SQUARE, RESCALE, is_accurate, scaling_by, squared_distance, sum_of_squares, unit_for, unscaled
+from .exact cimport MIN_SQUARE, RESCALE, is_accurate, scaling_by, squared_distance, uncommon_square, unit_for, unscaled
 from .loaders cimport prefetch_row
 from .views cimport Rows, row_at
 
@@ -116,7 +116,7 @@ cdef inline Neighbour neighbour_at(
     if is_accurate(square):
         return Neighbour(square=square, magnitude=0, center=<int32_t>c)
     cdef int32_t magnitude = -1 if square < MIN_SQUARE else 1
-    square = sum_of_squares(row_at(centers, c), centers.dtype, row, centers.d, scaling_by(1 / unit_for(square)))
+    square = uncommon_square(row_at(centers, c), centers.dtype, row, centers.d, scaling_by(1 / unit_for(square)))
     if not isfinite(square):
         fail(context, NOT_FINITE)
     return Neighbour(square=square, magnitude=magnitude, center=<int32_t>c)

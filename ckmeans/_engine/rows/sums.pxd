@@ -22,7 +22,7 @@ from .labels cimport LEAF, NO_LABEL, Labels, estimate_moves, rows_in_leaf
 from .loaders cimport prefetch_row
 from .nearest cimport Problem
 from .stats cimport ClusterStats
-from .views cimport Rows, dense_rows, row_at, weight_at
+from .views cimport Rows, are_adjacent, row_at, weight_at
 
 
 cdef extern from *:
@@ -192,7 +192,7 @@ cdef inline void move_rows(
     cdef double weight
     cdef int64_t i, c
     cdef int64_t ahead = max(2, VALUES_FETCHED_AHEAD // (rows.d + DOUBLE_LANES))
-    cdef bint scattered = rows.index != NULL or moves[count - 1].row - moves[0].row >= count
+    cdef bint scattered = not are_adjacent(&rows) or moves[count - 1].row - moves[0].row >= count
     if scattered:  # the CPU fetches adjacent rows by itself
         for i in range(min(ahead, count)):
             prefetch_row(&rows, moves[i].row)
@@ -220,7 +220,8 @@ cdef inline void apply_moves(
     if rows.index != NULL or rows.sample_weight != NULL or sums.frame.exponent != 0:
         move_rows(sums, stripe, rows, sums.frame.scaling, moves, count)
         return
-    rows = dense_rows(rows.data, dtype, rows.n, rows.d, NULL)
+    rows.index = NULL
+    rows.sample_weight = NULL
     if 0 < rows.d < DOUBLE_LANES:  # no loop over the columns
         move_rows(sums, stripe, rows, unscaled(), moves, count)
     else:
@@ -278,6 +279,8 @@ cdef inline void sum_task(void* job, int64_t task, int worker) noexcept nogil:
         if count >= MOVE_QUEUE or (count > 0 and leaf == stop_leaf - 1):
             if dtype == FLOAT32:
                 apply_moves(sums, stripe, FLOAT32, queue, count)
+            elif dtype == FLOAT64:
+                apply_moves(sums, stripe, FLOAT64, queue, count)
             else:
                 apply_moves(sums, stripe, dtype, queue, count)
             count = 0

@@ -3,11 +3,12 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcmp
 
-from .dtypes cimport DType, itemsize, load_value
+from .dtypes cimport DType, is_narrow, itemsize, load_float, load_value
 
 
 cdef struct Rows:
-    const void* data  # C order
+    const void* data  # each row's values lie side by side
+    int64_t pitch  # bytes from one row to the next
     DType dtype
     int64_t n
     int64_t d
@@ -29,7 +30,8 @@ cdef struct SparseRows:
 cdef inline Rows dense_rows(
     const void* data, DType dtype, int64_t n, int64_t d, const double* sample_weight
 ) noexcept nogil:
-    return Rows(data=data, dtype=dtype, n=n, d=d, sample_weight=sample_weight, index=NULL)
+    """In C order."""
+    return Rows(data=data, pitch=d * itemsize(dtype), dtype=dtype, n=n, d=d, sample_weight=sample_weight, index=NULL)
 
 
 cdef inline int64_t index_of(const Rows* rows, int64_t i) noexcept nogil:
@@ -41,8 +43,13 @@ cdef inline int64_t row_bytes(const Rows* rows) noexcept nogil:
     return rows.d * itemsize(rows.dtype)
 
 
+cdef inline bint are_adjacent(const Rows* rows) noexcept nogil:
+    """Whether each row follows the last in memory, so that the CPU fetches it by itself."""
+    return rows.index == NULL and rows.pitch == row_bytes(rows)
+
+
 cdef inline const void* row_at(const Rows* rows, int64_t i) noexcept nogil:
-    return <const char*>rows.data + index_of(rows, i) * row_bytes(rows)
+    return <const char*>rows.data + index_of(rows, i) * rows.pitch
 
 
 cdef inline double weight_at(const Rows* rows, int64_t i) noexcept nogil:
@@ -56,8 +63,12 @@ cdef inline double cell_of(const Rows* rows, const void* row, int64_t j) noexcep
 cdef inline void copy_row(const Rows* rows, int64_t i, double* out) noexcept nogil:
     cdef const void* row = row_at(rows, i)
     cdef int64_t j
-    for j in range(rows.d):
-        out[j] = cell_of(rows, row, j)
+    if is_narrow(rows.dtype):
+        for j in range(rows.d):
+            out[j] = cell_of(rows, row, j)
+    else:  # apart, so that the compiler may use vectors
+        for j in range(rows.d):
+            out[j] = load_float(row, rows.dtype, j)
 
 
 cdef inline bint same_rows(const Rows* rows, int64_t a, int64_t b) noexcept nogil:
@@ -65,7 +76,7 @@ cdef inline bint same_rows(const Rows* rows, int64_t a, int64_t b) noexcept nogi
 
 
 cdef inline double sparse_value(const SparseRows* rows, int64_t at) noexcept nogil:
-    return load_value(rows.values, rows.dtype, at)
+    return load_float(rows.values, rows.dtype, at)
 
 
 cdef inline double sparse_weight(const SparseRows* rows, int64_t i) noexcept nogil:

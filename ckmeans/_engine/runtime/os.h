@@ -113,14 +113,14 @@ static inline uint32_t os_saved_registers(void) {
     return low;
 #endif
 }
-/* Whether the CPU has AVX, FMA and these bits of leaf 7, and the OS saves these registers when it switches threads. */
+/* Whether the CPU has AVX, FMA, F16C and these bits of leaf 7, and the OS saves these registers when it switches threads. */
 static inline int os_has_x86(uint32_t ebx, uint32_t ecx, uint32_t registers) {
-    const uint32_t fma_xgetbv_avx = 1u << 12 | 1u << 27 | 1u << 28;
+    const uint32_t of_leaf_1 = 1u << 12 | 1u << 27 | 1u << 28 | 1u << 29; /* FMA, XGETBV, AVX and F16C */
     uint32_t r[4];
     os_cpuid(0, r);
     if (r[0] < 7) return 0;
     os_cpuid(1, r);
-    if ((r[2] & fma_xgetbv_avx) != fma_xgetbv_avx || (os_saved_registers() & registers) != registers) return 0;
+    if ((r[2] & of_leaf_1) != of_leaf_1 || (os_saved_registers() & registers) != registers) return 0;
     os_cpuid(7, r);
     return (r[1] & ebx) == ebx && (r[2] & ecx) == ecx;
 }

@@ -3,6 +3,7 @@
  * vf and vi hold LANES floats and int32s. vd always holds 8 doubles, so that float64 sums round alike everywhere.
  * A mask is an unsigned with a bit for each lane. The *_some loads read n < lanes values and zero the rest.
  * f_min and f_max give their second argument if either is NaN. f_least and f_most are not for NaN.
+ * i_load_bytes and f_load_halves widen n <= LANES unsigned bytes or float16s, and zero the rest.
  * i_evens and i_odds take every other lane of a, then of b.
  * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
  * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. Their last argument is the same in every
@@ -33,6 +34,15 @@ OP int count_bits(unsigned m) { return __builtin_popcount(m); }
 OP void prefetch(const void *p) { __builtin_prefetch(p); }
 OP void prefetch_far(const void *p) { __builtin_prefetch(p, 0, 2); } /* to the second level */
 #endif
+
+OP float float_of_half(uint16_t half) {
+    uint32_t exponent = half & 0x7c00u, bits = ((half & 0x7fffu) << 13) + (112u << 23);
+    float value;
+    if (exponent == 0x7c00u) bits |= 0x7f800000u;
+    memcpy(&value, &bits, sizeof value);
+    if (exponent == 0) value = (float)(half & 0x3ff) * 0x1p-24f;
+    return half & 0x8000u ? -value : value;
+}
 
 /* For a vd of four registers. */
 #define FOUR(v0, v1, v2, v3) vd r; r.q0 = v0; r.q1 = v1; r.q2 = v2; r.q3 = v3; return r
@@ -75,6 +85,8 @@ OP vf f_of_doubles(const vd *a) {
 }
 OP vi i_set(int32_t a) { return _mm512_set1_epi32(a); }
 OP vi i_load(const int32_t *p) { return _mm512_loadu_si512(p); }
+OP vi i_load_bytes(const uint8_t *p, int n) { return _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((__mmask16)FIRST(n), p)); }
+OP vf f_load_halves(const uint16_t *p, int n) { return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16((__mmask16)FIRST(n), p)); }
 OP void i_store(int32_t *p, vi a) { _mm512_storeu_si512(p, a); }
 OP void i_store_bytes(int8_t *p, vi a) { _mm_storeu_si128((__m128i *)p, _mm512_cvtsepi32_epi8(a)); }
 OP void i_store_shorts(int16_t *p, vi a) { _mm256_storeu_si256((__m256i *)p, _mm512_cvtepi32_epi16(a)); }
@@ -167,6 +179,8 @@ OP vf f_of_doubles(const vd *a) {
 }
 OP vi i_set(int32_t a) { return _mm256_set1_epi32(a); }
 OP vi i_load(const int32_t *p) { return _mm256_loadu_si256((const vi *)p); }
+OP vi i_of_bytes(uint64_t bytes) { return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes)); }
+OP vf f_of_halves(uint64_t low, uint64_t high) { return _mm256_cvtph_ps(_mm_set_epi64x((int64_t)high, (int64_t)low)); }
 OP void i_store(int32_t *p, vi a) { _mm256_storeu_si256((vi *)p, a); }
 OP void i_store_shorts(int16_t *p, vi a) {
     _mm_storeu_si128((__m128i *)p, _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
@@ -291,6 +305,11 @@ OP vf f_of_doubles(const vd *a) {
 }
 OP vi i_set(int32_t a) { HALVES(vi, vdupq_n_s32(a), vdupq_n_s32(a)); }
 OP vi i_load(const int32_t *p) { HALVES(vi, vld1q_s32(p), vld1q_s32(p + 4)); }
+OP vi i_of_bytes(uint64_t bytes) {
+    uint16x8_t wide = vmovl_u8(vcreate_u8(bytes));
+    HALVES(vi, vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(wide))), vreinterpretq_s32_u32(vmovl_high_u16(wide)));
+}
+OP vf f_of_halves(uint64_t low, uint64_t high) { HALVES(vf, vcvt_f32_f16(vcreate_f16(low)), vcvt_f32_f16(vcreate_f16(high))); }
 OP void i_store(int32_t *p, vi a) { vst1q_s32(p, a.lo); vst1q_s32(p + 4, a.hi); }
 OP void i_store_shorts(int16_t *p, vi a) { vst1q_s16(p, vmovn_high_s32(vmovn_s32(a.lo), a.hi)); }
 OP vi i_add(vi a, vi b) { BOTH(vi, vaddq_s32, a, b); }
@@ -519,6 +538,30 @@ OP vi i_dot_bytes(vi sum, vi a, vi b) { (void)a, (void)b; return sum; }
 #endif
 
 OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }
+
+#if LANES == 4
+OP vi i_load_bytes(const uint8_t *p, int n) {
+    int32_t lanes[4];
+    for (int l = 0; l < 4; l++) lanes[l] = l < n ? p[l] : 0;
+    return i_load(lanes);
+}
+OP vf f_load_halves(const uint16_t *p, int n) {
+    float lanes[4];
+    for (int l = 0; l < 4; l++) lanes[l] = l < n ? float_of_half(p[l]) : 0;
+    return f_load(lanes);
+}
+#elif LANES == 8 /* these CPUs are little-endian */
+OP uint64_t first_bytes(const void *p, int n) {
+    uint64_t bytes = 0;
+    if (n >= 8) memcpy(&bytes, p, 8);
+    else while (n > 0) bytes = bytes << 8 | ((const uint8_t *)p)[--n];
+    return bytes;
+}
+OP vi i_load_bytes(const uint8_t *p, int n) { return i_of_bytes(first_bytes(p, n)); }
+OP vf f_load_halves(const uint16_t *p, int n) {
+    return f_of_halves(first_bytes(p, 2 * n), n > 4 ? first_bytes(p + 4, 2 * n - 8) : 0);
+}
+#endif
 
 #ifndef CKMEANS_AVX512
 OP void d_store_some(double *p, vd a, int n) {

@@ -1,6 +1,6 @@
 # Declarations for simd.h, which explains them.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint64_t
 
 
 cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside the generated C is never found
@@ -23,10 +23,12 @@ cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside t
     int count_bits(unsigned mask)
     void prefetch(const void* p)
     void prefetch_far(const void* p)
+    float float_of_half(uint16_t half)
 
     vf f_set(float a)
     vf f_load(const float* p)
     vf f_load_some(const float* p, int n)
+    vf f_load_halves(const uint16_t* p, int n)
     void f_store(float* p, vf a)
     void f_store_some(float* p, vf a, int n)
     vf f_gather(const float* p, vi i)
@@ -50,6 +52,7 @@ cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside t
 
     vi i_set(int32_t a)
     vi i_load(const int32_t* p)
+    vi i_load_bytes(const uint8_t* p, int n)
     void i_store(int32_t* p, vi a)
     void i_store_bytes(int8_t* p, vi a)
     void i_store_shorts(int16_t* p, vi a)

@@ -6,6 +6,7 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..._engine.kernel cimport kernel
+from ..._engine.rows.dtypes cimport FLOAT32, computed_type
 from ..._engine.runtime.context cimport failed
 from ..._engine.runtime.memory cimport Arena, new_arena, release
 from ..._engine.runtime.pool cimport run_tasks
@@ -48,7 +49,7 @@ cdef class Transport:
         self.X = X
         self.amounts = amounts
         self.shape = X.shape
-        self.dtype = X.dtype
+        self.dtype = np.dtype(np.float32 if computed_type(rows_of(X, None).dtype) == FLOAT32 else np.float64)
         self.min_size = min_size
         self.max_size = max_size
         self.prices = np.array(prices, np.float64)
