@@ -16,6 +16,7 @@ from ._kmeans import FewDistinctRowsWarning, Iteration, KMeans
 from ._metrics.indices import scores
 from ._minibatch import MiniBatchKMeans
 from ._report.plot import plot, plot_pieces
+from ._segment import segment
 from ._support.version import __version__ as __version__
 from ._sweep import sweep
 from ._table_model import TableModel, load
@@ -35,5 +36,6 @@ __all__ = [
     "plot",
     "plot_pieces",
     "scores",
+    "segment",
     "sweep",
 ]

@@ -80,7 +80,7 @@ class KMeans(CenterModel):
     n_iter_, sse_history_ : the best run's iterations, and its SSE at the start and after each.
     """
 
-    _model_attributes = "cluster_centers_", "inertia_", "n_iter_", "sse_history_", "n_features_in_"
+    _model_attributes = "cluster_centers_", "inertia_", "n_iter_", "sse_history_", "n_features_in_", "_total_weight"
     min_size: float | None = None  # for pickles of 0.1.0, which have neither
     max_size: float | None = None
 
@@ -157,6 +157,7 @@ class KMeans(CenterModel):
         )
         self.cluster_centers_ = centers.astype(dataset.dtype, copy=False)
         self.inertia_ = self.sse_history_.item(-1)
+        self._total_weight = dataset.total_weight()
         self.n_iter_ = len(self.sse_history_) - 1
         if len(centers) < k:
             warn_of_few_rows(len(centers), k, stacklevel=4)

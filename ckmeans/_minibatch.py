@@ -63,6 +63,7 @@ class MiniBatchKMeans(CenterModel):
         "n_iter_",
         "n_steps_",
         "n_features_in_",
+        "_total_weight",
         "_means",  # in float64, where a long stream's small updates still count, and not scaled to length 1
         "_bar",  # `merge_cost` in _fit/minibatch.pxd
     )
@@ -128,6 +129,7 @@ class MiniBatchKMeans(CenterModel):
             self.n_iter_ = getattr(self, "n_iter_", 0)
             self.n_steps_ = getattr(self, "n_steps_", 0) + 1
             self._keep(running, running.last_sse)
+            self._total_weight = batch.total_weight()
             if self.compute_labels:
                 self.inertia_ = running.block.sse(running.centers)
                 self.labels_ = running.block.labels()
@@ -186,6 +188,7 @@ class MiniBatchKMeans(CenterModel):
         else:
             dataset.check_finite()  # the batches have met only some of the cells
             self._keep(running, progress.smoothed * n / size)
+        self._total_weight = dataset.total_weight()
         self.n_steps_ = step
         self.n_iter_ = math.ceil(step * size / n)
 

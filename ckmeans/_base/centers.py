@@ -11,6 +11,7 @@ from .._data import checks
 from .._data.dataset import Dataset, Part
 from .._data.rowwise import are_usable_centers
 from .._support.types import Floats, Labels
+from . import state
 from .estimator import Clusterer
 from .memberships import memberships
 from .routing import Request
@@ -23,6 +24,7 @@ class CenterModel(Clusterer):
     _takes_sparse = True
     cluster_centers_: Floats
     init: Any
+    _total_weight = 0.0  # of the rows behind `inertia_`. A model of version 1 does not know it
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. A tie goes to the lower number."""
@@ -96,6 +98,10 @@ class CenterModel(Clusterer):
         if dataset.metric == "cosine" and not abs(np.vecdot(centers, centers) - 1).max() < checks.UNIT_TOLERANCE:
             centers = checks.unit_rows(centers, "cluster_centers_")
         return centers
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        state.check_sse(self._total_weight, "_total_weight")
 
     def _first_names(self, X: Any) -> np.ndarray | None:
         """The column names of an X that is about to be fitted."""

@@ -9,6 +9,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -113,9 +114,9 @@ def decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "fields" in value:
-        fields = {name: decode(field) for name, field in value["fields"].items()}
-        rows = zip(*(field.tolist() for field in fields.values()), strict=True)
-        return np.array(list(rows), [(name, field.dtype) for name, field in fields.items()])
+        arrays = {name: decode(field) for name, field in value["fields"].items()}
+        rows = zip(*(field.tolist() for field in arrays.values()), strict=True)
+        return np.array(list(rows), [(name, field.dtype) for name, field in arrays.items()])
     dtype = np.dtype(value["dtype"])
     if dtype.kind not in "biufUO" or not 0 <= dtype.itemsize <= WIDEST_ITEM:  # a huge size wraps in NumPy 2.0
         raise ValueError(f"no model holds an array of {value['dtype']!r:.60}")
@@ -124,6 +125,15 @@ def decode(value: Any) -> Any:
     with np.errstate(over="ignore"):
         array = np.array(value["values"], dtype).reshape(value["shape"])
     return array if array.ndim else array.item()
+
+
+def encode_fields(record: Any) -> Document:
+    """A dataclass of arrays and plain values."""
+    return {field.name: encode(getattr(record, field.name)) for field in fields(record)}
+
+
+def decode_fields(kind: Any, document: Document) -> Any:
+    return kind(**{field.name: decode(document[field.name]) for field in fields(kind)})
 
 
 def _format(value: Any, indent: str = "") -> str:

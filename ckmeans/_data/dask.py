@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial, reduce
+from operator import add, methodcaller
 from typing import Any
 
 import dask
@@ -91,6 +92,9 @@ class DaskDataset(ChunkedDataset):
 
     def all_weights(self) -> Doubles | None:
         return np.concatenate(self.reduce(_listed_weights, list.__add__)) if self._weighted else None
+
+    def total_weight(self) -> float:
+        return float(self.reduce(methodcaller("total_weight"), add) if self._weighted else self.shape[0])
 
     def take(self, index: Indices, weights: Doubles | None = None) -> Part:
         rows = np.concatenate(self.reduce(_listed_rows, list.__add__, index))

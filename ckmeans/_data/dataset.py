@@ -55,6 +55,11 @@ class Dataset:
         """The rows' weights, in one array."""
         raise NotImplementedError
 
+    def total_weight(self) -> float:
+        """The sum of the weights, or the number of rows if there are none."""
+        weights = self.all_weights()
+        return float(self.shape[0] if weights is None else weights.sum())
+
     def take(self, index: Indices, weights: Doubles | None = None) -> Part:
         """The rows with these rising numbers, in memory, and with new weights."""
         raise NotImplementedError

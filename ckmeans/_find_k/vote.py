@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data.dense import DenseDataset
 from .._metrics.formulas import adjusted_rand, silhouette_widths
+from .._support.arrays import overlaps
 from .._support.types import Doubles, Labels
 from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
 from .communities import Graph, community_levels
@@ -38,9 +39,7 @@ class Voter:
 
     def overlaps(self, other: "Voter") -> Doubles:
         """The points that each of its clusters shares with each of the other's."""
-        shape = len(self.sizes), len(other.sizes)
-        cells = self.labels * np.int64(shape[1]) + other.labels
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
+        return overlaps(self.labels, other.labels, len(self.sizes), len(other.sizes))
 
     def agreement(self, other: "Voter") -> float:
         """The adjusted Rand index, with a point paired with itself too."""
@@ -191,9 +190,9 @@ def _as_groups(winner: Voter, voters: list[Voter], votes: Doubles) -> Groups:
     support = np.zeros(len(winner.sizes))
     joined = np.zeros((len(support), len(support)))
     for voter, share in zip(voters, votes, strict=True):
-        overlaps = winner.overlaps(voter)
-        support += share * (overlaps / (winner.sizes[:, None] + voter.sizes - overlaps)).max(axis=1)
-        homes = overlaps.argmax(axis=1)
+        both = winner.overlaps(voter)
+        support += share * (both / (winner.sizes[:, None] + voter.sizes - both)).max(axis=1)
+        homes = both.argmax(axis=1)
         joined += share * (homes[:, None] == homes)
     return Groups(winner.labels, _evidence(joined), np.full(joined.shape, "vote"), _evidence(1 - support))
 

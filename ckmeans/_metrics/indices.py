@@ -58,7 +58,7 @@ def scores(
         deviations = np.sqrt(variances.sum(axis=1)) / unit
         separation = float(np.average(cd[a, b] / (deviations[a] + deviations[b]), weights=sizes[a] * sizes[b]))
         inter = float((cd.max() / cd[a, b].min()) ** 2 * (1 / cd.sum(axis=1)).sum())
-    silhouette = _silhouette(rows[some], codes[some], dataset.threads())
+    silhouette = mean_silhouette(rows[some], codes[some], dataset.threads())
     return Scores(sse, _partition_coefficient(rows, centers, dataset.threads()), separation, silhouette, intra, inter)
 
 
@@ -69,7 +69,7 @@ def _partition_coefficient(rows: Floats, centers: Doubles, threads: int) -> floa
     return float(total / len(rows))
 
 
-def _silhouette(rows: Floats, labels: Labels, threads: int) -> float:
+def mean_silhouette(rows: Floats, labels: Labels, threads: int) -> float:
     sizes = np.bincount(labels)
     if np.count_nonzero(sizes) == 1:
         return math.nan

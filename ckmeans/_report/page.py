@@ -20,11 +20,12 @@ from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
 from .._find_k.measure import gaps
+from .._segments.table_fit import TableFit
 from .._support.version import __version__
 from .._table.text import count, figure
 from . import words
 from .plot import COLORS, plot, plot_pieces
-from .results import MOST_COMPARED, Sample, SseCurve, TableFit
+from .sample import MOST_COMPARED, Sample, SseCurve
 
 LARGE = (7.5, 4.6)  # inches: a picture across the page, and one of a pair
 SMALL = (4.2, 2.8)
@@ -76,7 +77,7 @@ def _style() -> Iterator[None]:
 
 
 def _names(fit: TableFit) -> list[str]:
-    return [name[:LONGEST_AXIS_NAME] for name in fit.selection.columns]
+    return [one.name[:LONGEST_AXIS_NAME] for one in fit.selection.inputs for _ in range(one.width)]
 
 
 def _scaled_names(fit: TableFit) -> list[str] | None:
@@ -90,7 +91,7 @@ def _scatter(ax: Axes, fit: TableFit, sample: Sample, labels: NDArray[Any] | Non
     if fit.scaling.kind == "geo":
         _map(ax, sample.values, labels, names)
     else:
-        plot(sample.scaled if len(names) > 2 else sample.values, labels, ax=ax, columns=names)
+        plot(sample.scaled if len(names) > 2 or fit.preparation.places else sample.values, labels, ax=ax, columns=names)
 
 
 def _picture(draw: Callable[[Axes], object], size: tuple[float, float] = LARGE) -> Figure:

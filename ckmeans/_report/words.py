@@ -7,21 +7,13 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._find_k.firmness import firmness_word
 from .._table.text import count, figure, numbers, some
 
 Answer = dict[str, Any]
 
-NOTABLE = 0.5  # standard deviations between a cluster and the other rows: Cohen's "visible to the naked eye"
 MOST_CLUSTERS, MOST_COLUMNS = 100, 24  # in a table for people; JSON has them all
-_SCALES = {
-    "none": "Columns are used as they are.",
-    "standard": "Columns are standardised, so that each counts equally.",
-    "log": "Columns are put on a log scale, then standardised.",
-    "geo": "Places are clustered on the globe, in km.",
-}
 
 
 def reading_lines(answer: Answer) -> list[str]:
@@ -46,26 +38,30 @@ def reading_lines(answer: Answer) -> list[str]:
     return lines
 
 
-def far_line(rows: NDArray[np.int64]) -> str:
+def far_line(rows: list[int]) -> str:
     line = f"Far from every cluster: {count(len(rows), 'row')}"
     return f"{line}: {some(rows)}." if len(rows) else f"{line}."
 
 
-def scaling_line(answer: Answer) -> str:
-    line = _SCALES[answer["scale"]]
-    if answer["scale_reason"]:
-        line = f"Columns are standardised, because {answer['scale_reason']}."
-    return line + (" Rows are compared by direction alone." if answer["metric"] == "cosine" else "")
+def unusual_lines(answer: Answer) -> list[str]:
+    rows = [f"{each['row']} ({each['column']})" for each in answer["unusual"]]
+    return [f"Unusual: {count(answer['n_unusual'], 'row')}: {some(rows, 10, answer['n_unusual'])}."] if rows else []
 
 
 def verdict(answer: Answer) -> str:
     """k, and how sure it is."""
     k, found = answer["k"], answer["k_found"]
+    if answer["k_from"] == "chosen":
+        asked = answer["k_asked"]
+        return f"k = {k}: of those from {asked[0]} to {asked[-1]}, it gives the most stable and distinct clusters."
     if found is None:
         return f"k = {k}" + (", as asked." if k == answer["k_asked"] else ": there are no more distinct rows.")
-    if found == 1:
-        split = f" Below is the best split, into k = {k}: its borders are a convenience, not gaps in the data."
-        return "No separated groups: the rows form one group." + (split if k > 1 else "")
+    if not answer["firmness"]:
+        why = "No separated groups: the rows form one group."
+        if found > 1:
+            why = f"No useful groups: the {found} that gaps show are too weak or too uneven (--groups all gives them)."
+        split = f" Below is the most stable and distinct split, into k = {k}: its borders are a convenience, not gaps."
+        return why + (split if k > 1 else "")
     weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness_word(firmness) == "weak"]
     sure = {
         "firm": "every group stands well apart from the others",
@@ -73,7 +69,8 @@ def verdict(answer: Answer) -> str:
         "weak": f"the gap is slight around {'clusters' if len(weak) > 1 else 'cluster'} {some(weak)}",
     }[answer["confidence"]]
     others = f" Next most likely: k = {some(answer['next_k'][:3])}." if answer["next_k"] else ""
-    return f"k = {k}, {answer['confidence']}: {sure}.{others}"
+    merged = f" The {found} that were found are merged to these (--groups all gives them)." if found > k else ""
+    return f"k = {k}, {answer['confidence']}: {sure}.{merged}{others}"
 
 
 def sse_line(answer: Answer) -> str:
@@ -107,11 +104,6 @@ def _short(edges: list[float]) -> list[float]:
     return [round(edge, -math.floor(math.log10(precision))) for edge in edges]
 
 
-def sets_apart(columns: list[str], contrast: NDArray[np.float64]) -> str:
-    top = [i for i in np.argsort(-np.abs(contrast), kind="stable")[:3] if abs(contrast[i]) >= NOTABLE]
-    return ", ".join(f"{'high' if contrast[i] > 0 else 'low'} {columns[i]}" for i in top) or "near the average"
-
-
 def place(latitude: float, longitude: float) -> str:
     return f"around {abs(latitude):.1f} {'NS'[latitude < 0]}, {abs(longitude):.1f} {'EW'[longitude < 0]}"
 
@@ -127,8 +119,8 @@ def cluster_table(answer: Answer) -> list[list[str]]:
 
 def shown_columns(answer: Answer) -> list[int]:
     """The columns in which the clusters differ most, in the table's order."""
-    strength = np.abs(answer["contrast"]).max(axis=0)
-    return sorted(np.argsort(-strength, kind="stable")[:MOST_COLUMNS].tolist())
+    numeric = [j for j in range(len(answer["columns"])) if all(isinstance(c[j], float) for c in answer["centers"])]
+    return sorted(sorted(numeric, key=lambda j: -max(abs(row[j]) for row in answer["contrast"]))[:MOST_COLUMNS])
 
 
 def center_table(answer: Answer) -> list[list[str]]:

@@ -32,3 +32,9 @@ def class_edges(values: Doubles, labels: Labels | Indices, borders: Doubles) -> 
     np.maximum.at(highest, labels, values)
     below_next = np.nextafter(lowest[1:], -np.inf)
     return np.concatenate([lowest[:1], np.maximum(np.minimum(borders, below_next), highest[:-1]), highest[-1:]])
+
+
+def overlaps(first: Labels, second: Labels, count: int, other_count: int) -> Doubles:
+    """The rows that each label of one labelling shares with each of another."""
+    cells = np.bincount(first * np.int64(other_count) + second, minlength=count * other_count)
+    return cells.reshape(count, other_count).astype(np.float64)

@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .blocks import LARGEST
+
 Cells = Any  # a pyarrow array, which has no type hints: strings without nulls or, from Parquet, numbers
 
 _MISSING = re.compile(r"|n\.?a\.?|#?n/a|#na|<na>|-?nan|null|none|nil|missing|\\n|\?|\.+|[-—]+|无|缺失", re.IGNORECASE)
-LARGEST = 1e300  # beyond it sums overflow, and a value is some program's mark for "no data" anyway
 SAMPLE = 200  # cells that decide how a column is spelled; every cell is then read by that spelling
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -66,6 +67,10 @@ def is_missing(cell: str) -> bool:
 @lru_cache(maxsize=4096)  # the guesses at a separator and a header each ask about the same first rows
 def is_number(cell: str) -> bool:
     return any(_parse(cell, mark) for mark in ".,")
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(_CURRENCY, unit) or re.fullmatch(_CURRENCY, unit + " "))
 
 
 def as_text(cells: Cells) -> Cells:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import re
 import sys
 from contextlib import suppress
@@ -14,11 +15,12 @@ import pyarrow as pa
 from charset_normalizer import CharsetMatch, from_bytes
 
 from .._support.extras import require
+from .arrow import from_arrow, from_frame
 from .delimited import read_delimited
-from .numbers import Cells, as_text
 from .options import ReadOptions
 from .records import JSON, read_json
 from .table import Table
+from .text import printable
 from .workbook import XLS, ZIP, read_workbook
 
 NPY, PARQUET = b"\x93NUMPY", b"PAR1"
@@ -39,26 +41,36 @@ _COMMON = re.compile(r"m³\b|£(?![a-z])|[\0-\x7f€°µ²±ºª\xa0\u2013\u2019
 SAMPLE_BYTES = 1 << 16  # for the detector, which decodes all that it is given once for each code page
 
 
-def read_table(source: str, options: ReadOptions) -> Table:
-    """Read a file, or standard input for "-". The first bytes tell the format, so names make no difference."""
+def read_table(source: Any, options: ReadOptions) -> Table:
+    """Read a path, "-" for standard input, an array, or a table of pandas, polars or Arrow."""
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(os.fspath(source), options)
+        table.title = "standard input" if source == "-" else printable(Path(source).name)
+    elif isinstance(source, np.ndarray | list):
+        table = _from_array(np.asanyarray(source), "array")
+    else:
+        table = from_frame(source)
+    if not len(table.rows):
+        raise ValueError(f"the {'file' if isinstance(source, str | os.PathLike) else 'table'} has no rows of data")
+    return table
+
+
+def _read_file(source: str, options: ReadOptions) -> Table:
+    """The first bytes tell the format, so names make no difference."""
     path = Path(source)
     with sys.stdin.buffer if source == "-" else path.open("rb") as file:
         data = file.read(len(NPY))
         mapped = data == NPY and source != "-" and path.is_file()
         data += b"" if mapped else file.read()
     if data.startswith(NPY):
-        table = _read_npy(path if mapped else io.BytesIO(data), mapped)
-    elif data.startswith(PARQUET) and data.endswith(PARQUET):
-        table = _read_parquet(data)
-    elif data.startswith((ZIP, XLS)):
-        table = read_workbook(data, options)
-    elif foreign := next((advice for start, advice in _FOREIGN.items() if data.startswith(start)), None):
+        return _read_npy(path if mapped else io.BytesIO(data), mapped)
+    if data.startswith(PARQUET) and data.endswith(PARQUET):
+        return _read_parquet(data)
+    if data.startswith((ZIP, XLS)):
+        return read_workbook(data, options)
+    if foreign := next((advice for start, advice in _FOREIGN.items() if data.startswith(start)), None):
         raise ValueError(f"the file is {foreign}")
-    else:
-        table = _read_text(data, options)
-    if not len(table.rows):
-        raise ValueError("the file has no rows of data")
-    return table
+    return _read_text(data, options)
 
 
 def _read_text(data: bytes, options: ReadOptions) -> Table:
@@ -109,12 +121,16 @@ def _read_npy(source: Path | io.BytesIO, mapped: bool) -> Table:
         array = np.load(source, mmap_mode="r" if mapped else None, allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise ValueError(f"the .npy file is damaged, or holds Python objects: {error}") from None
+    return _from_array(array, ".npy")
+
+
+def _from_array(array: np.ndarray, kind: str) -> Table:
     if array.dtype.names and array.ndim == 1:
-        return _from_arrow(pa.table({name: array[name].tolist() for name in array.dtype.names}), ".npy")
+        return from_arrow(pa.table({name: array[name].tolist() for name in array.dtype.names}), kind)
     if array.dtype.kind not in "biuf" or array.itemsize > 8 or array.ndim not in (1, 2) or not array.size:
         raise ValueError(f"expected rows of numbers, but the array is {array.dtype} of shape {array.shape}")
     array = array.reshape(len(array), -1)
-    return Table([""] * array.shape[1], np.arange(1, len(array) + 1), array=array, read_as={"format": ".npy"})
+    return Table([""] * array.shape[1], np.arange(1, len(array) + 1), array=array, read_as={"format": kind})
 
 
 def _read_parquet(data: bytes) -> Table:
@@ -122,24 +138,4 @@ def _read_parquet(data: bytes) -> Table:
         source = require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"the Parquet file is damaged: {error}") from None
-    return _from_arrow(source, "Parquet")
-
-
-def _from_arrow(source: Any, kind: str) -> Table:
-    table = Table(source.column_names, np.arange(1, len(source) + 1), read_as={"format": kind})
-    for column in source.columns:
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            table.cells.append(column)
-            continue
-        table.cells.append(_arrow_text(column))
-        if pa.types.is_decimal(column.type):
-            table.stored[len(table.cells) - 1] = np.asarray(column.cast(pa.float64()))
-    return table
-
-
-def _arrow_text(column: Cells) -> Cells:
-    """Python spells what Arrow cannot (lists, records and raw bytes), and durations, whose unit Arrow leaves out."""
-    if not pa.types.is_duration(column.type):
-        with suppress(pa.ArrowException):
-            return as_text(column)
-    return pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    return from_arrow(source, "Parquet")

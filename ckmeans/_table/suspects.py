@@ -14,14 +14,23 @@ from .table import Table
 from .write import PREDICTED
 
 EARLIER_RESULT = "an earlier result"
+CODES = NAMED_ID, NAMED_CODE, PADDED_CODE = "an ID, by its name", "a code, by its name", "a code: it has leading zeros"
+LEAST_SHUFFLED = 20  # rows, from which on no measurement takes each of a run of whole numbers just once
 MOST_STRAYS = 0.2  # of a column's filled cells; with more, it is a column of text with some numbers in it
-MOST_MISSING = 0.5  # of a column's cells; with more, using it would cost most of the rows
+MOST_MISSING = 0.5  # of a column's cells; with more, most of it would be made up
 _ID_NAME = re.compile(
     r"^id\b|\b(id|uuid|guid|key|no|nr|number|code|zip|zipcode|postcode|phone|serial|sku|isbn)$"
     r"|\b(postal|plz|fips|ssn|ean|upc|gtin|tel|fax)$|[^s] #$"  # "Invoice #", but "Invoices #" is a count
-    r"|^(#|index|idx|row|unnamed 0|index level \d)$|^(cust|customer|user|client|order|product|item|row)id$"
+    r"|^(#|index|idx|row|unnamed 0|index level \d)$|^(cust|customer|user|client|order|product|item|row)(id|num|no)$"
     r"|(编号|序号|编码|代码|学号|工号|邮编|電話|电话|編號|番号|nummer)$"
 )
+_PLACE = "store|shop|outlet|branch|site|dept|department|warehouse|plant|office|agent|rep|vendor|supplier"
+_CODE_NAME = re.compile(  # whole numbers under such a name stand for categories
+    rf"^({_PLACE}|st) ?(num|no|nr)?$|(?<!per )\b(region|state|county|country|district|province|territory|zone|channel"
+    r"|type|category|status|occupation|ethnicity|race)$"
+)
+_CALENDAR = {"month": 12, "day": 31, "weekday": 7, "day of week": 7, "week": 53, "quarter": 4}  # the greatest of each
+_AGE = re.compile(r"\b(birth|born|built|founded)|\b(yob|geburtsjahr|baujahr)\b|出生")  # such a year tells an age
 _RECORD = re.compile(r"account|acct|invoice|order|customer|client|employee|member|ticket|store|reference|ref")
 _DAY = r"\b(date|dt|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
 _MOMENT = _DAY + r"|\b(time|ts|epoch)\b"
@@ -34,10 +43,13 @@ _NUMERIC_DATES = (  # a name, and the range of values that bears it out
     (_MOMENT, 5e11, 4e12),  # milliseconds
 )
 _DATE = re.compile(r"\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}\b.*|[^\W\d]{3,9} \d\d?,? \d{4}|\d\d?:\d\d.*|\d+年.+")
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum(me|a)?|gesamt|totale|average|mean|итого|合计|总计|合計")
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum(me|a)?|gesamt|totale|итого|合计|总计|合計")
+_AVERAGE = re.compile(r"average|mean")
 _SUBTOTAL = r"\b(sub)?totals?\b|\b(zwischen)?summe\b|ergebnis$|итог|汇总|小计|合计|小計|合計"
 LABEL_COLUMNS = 3  # a subtotal's name stands at the left
 SUM_ROUNDING = 1e-4  # an export rounds a sum and its terms apart
+MEAN_ROUNDING = 0.1  # in standard deviations: a mean is often shown as a whole number
+ROUNDING = 2.0**-48  # of their size: values that differ by less, as 0.3 and 0.1 + 0.2 do, were meant to be equal
 
 
 def total_rows(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
@@ -45,13 +57,34 @@ def total_rows(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
     n = len(table.rows)
     totals = _subtotals(table, numbers)
     for row in range(max(n - 3, 2), n):
-        label = next((cell for cells in table.cells if (cell := tidy(str(cells[row])))), "")
-        pairs = [(c.values[row], np.nansum(c.values[:row])) for c in numbers.values() if not np.isnan(c.values[row])]
-        sums = sum(bool(value) and abs(value - total) <= SUM_ROUNDING * abs(total) for value, total in pairs)
+        above = [
+            (c.values[row], c.values[:row][~totals[:row]]) for c in numbers.values() if not np.isnan(c.values[row])
+        ]
+        sums = sum(bool(own) and abs(own - np.nansum(rest)) <= SUM_ROUNDING * abs(own) for own, rest in above)
+        label = _label(table, row, totals)
         # Among a few rows, or in a single column, a sum can be chance.
-        if _TOTAL.fullmatch(label.lower().rstrip(": ")) or (row >= 8 and sums > max(1, len(pairs) / 2)):
-            totals[row] = True
+        totals[row] |= bool(_TOTAL.fullmatch(label)) or (row >= 8 and sums > max(1, len(above) / 2))
+        if _AVERAGE.fullmatch(label):  # which is also a rating
+            totals[row] |= 2 * sum(_is_mean(own, rest[~np.isnan(rest)]) for own, rest in above) > len(above)
     return totals
+
+
+def _label(table: Table, row: int, totals: NDArray[np.bool_]) -> str:
+    """A row's first filled cell, unless that is a level which ordinary rows have too."""
+    for cells in table.cells:
+        if label := tidy(str(cells[row])):
+            repeats = (
+                pa.types.is_string(cells.type) and np.asarray(pc.equal(cells[:row], cells[row]))[~totals[:row]].any()
+            )
+            return "" if repeats else label.lower().rstrip(": ")
+    return ""
+
+
+def _is_mean(value: float, values: NDArray[np.float64]) -> bool:
+    if not len(values):
+        return False
+    whole = value == round(value) and (values == np.round(values)).all()
+    return bool(abs(value - values.mean()) <= max(MEAN_ROUNDING * values.std(), 0.5 if whole else 0))
 
 
 def _subtotals(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
@@ -81,39 +114,55 @@ def known_by_place(table: Table, numbers: dict[int, Numbers]) -> dict[int, str]:
         values = numbers[0].values
         if (values == np.round(values)).all():
             reasons[0] = "an ID: row numbers without a name"
-    return reasons
+    return reasons | dict.fromkeys(table.row_names, "an ID: the table's index")
 
 
-def why_not(name: str, cells: Cells, numbers: Numbers | None, body: NDArray[np.bool_]) -> str | None:
-    """Why a column is no measurement, if it is none."""
-    if numbers is None:
-        looks = sample(cells)
-        return "dates" if 2 * sum(bool(_DATE.fullmatch(tidy(cell))) for cell in looks) > len(looks) else "text"
-    values = numbers.values[body & ~np.isnan(numbers.values)]
-    strays, rows = int(numbers.strays[body].sum()), int(body.sum())
-    if not len(values):
-        return "text" if strays else "empty"
-    if strays > max(2, MOST_STRAYS * (strays + len(values))) or strays > len(values):
-        return f"text in {strays:,} of {strays + len(values):,} cells"
-    if len(values) + strays < (1 - MOST_MISSING) * rows:
-        return f"missing in {rows - len(values):,} of {rows:,} rows"
+def are_dates(cells: Cells) -> bool:
+    looks = sample(cells)
+    return 2 * sum(bool(_DATE.fullmatch(tidy(cell))) for cell in looks) > len(looks)
+
+
+def why_too_few(filled: int, rows: int) -> str | None:
+    if not filled:
+        return "empty"
+    return f"missing in {rows - filled:,} of {rows:,} rows" if filled < (1 - MOST_MISSING) * rows else None
+
+
+def why_text(numbers: Numbers, body: NDArray[np.bool_]) -> str | None:
+    """Why a column with numbers in it is one of text all the same, if it is."""
+    strays = int(numbers.strays[body].sum())
+    filled = int((body & ~np.isnan(numbers.values)).sum())
+    if strays > max(2, MOST_STRAYS * (strays + filled)) or strays > filled:
+        return f"text in {strays:,} of {strays + filled:,} cells" if filled else "text"
+    return None
+
+
+def why_no_measure(name: str, cells: Cells, values: NDArray[np.float64]) -> str | None:
+    """Why these numbers, of which there are some, are no measurements. One of CODES may still be a category."""
     words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)))).lower()
     low, high = values.min(), values.max()
-    if any(first <= low and high <= last and re.search(named, words) for named, first, last in _NUMERIC_DATES):
+    dates = _NUMERIC_DATES[1:] if _AGE.search(words) else _NUMERIC_DATES
+    if any(first <= low and high <= last and re.search(named, words) for named, first, last in dates):
         return "dates"
     if (values == np.round(values)).all():
         equally_long = low >= 1000 and len(str(int(low))) == len(str(int(high)))
         if _ID_NAME.search(words) or (equally_long and _RECORD.fullmatch(words)):
-            return "an ID, by its name"
+            return NAMED_ID
         if re.fullmatch(r"cluster( \d+)?", words):
             return EARLIER_RESULT
         if _counts_up(values):
             return "an ID: it counts up"
+        if high - low + 1 == len(values) >= LEAST_SHUFFLED and len(np.unique(values)) == len(values):
+            return "an ID: each number comes once"
         if any(re.fullmatch(r"0\d\d+", cell.strip()) for cell in sample(cells)):
-            return "a code: it has leading zeros"
+            return PADDED_CODE
         if low >= 1e9 and all(cell.strip().startswith("+") for cell in sample(cells)):
             return "phone numbers"
-    return "constant" if low == high else None
+        if low < high and _CODE_NAME.search(words):
+            return NAMED_CODE
+        if 0 <= low < high <= _CALENDAR.get(words, 0):
+            return "dates"
+    return "constant" if high - low <= ROUNDING * abs(high) else None
 
 
 def _counts_up(values: NDArray[np.float64]) -> bool:

@@ -21,7 +21,11 @@ class Table:
     rows: NDArray[np.int64]  # each row's number as a spreadsheet shows it
     cells: list[Cells] = field(default_factory=list)  # a column for each name
     stored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # cells that the file holds as numbers
+    row_names: set[int] = field(default_factory=set)  # the columns that pandas saved its index in
+    categorical: set[int] = field(default_factory=set)  # those whose type says so
     array: NDArray[Any] | None = None  # a .npy file's numbers, which take the place of cells
+    title: str = "the table"
+    library: Any = None  # that a DataFrame came from, as Narwhals names it
     encoding: str | None = "utf-8"  # None for a workbook, whose table goes back to a spreadsheet
     separator: str | None = None
     newline: str = "\n"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .numbers import Cells, as_text, is_missing, is_number, plain_numbers
 from .table import Table
+from .vectors import is_list_of_numbers, spell_vectors
 
 PREDICTED = "cluster", "distance", "far"  # the columns that `ckmeans predict` adds
 BLOCK_CELLS = 1 << 20
@@ -70,7 +71,9 @@ def _text(values: NDArray[Any]) -> Cells:
 
 def _safe(cells: Cells, separator: str) -> tuple[Cells, int]:
     """Quote the cells that need it and defuse formulas. Also return how many formulas there were."""
-    if plain_numbers(cells) is not None:
+    if is_list_of_numbers(cells):
+        cells = spell_vectors(cells)
+    elif plain_numbers(cells) is not None:
         return as_text(cells), 0
     suspects = pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\s*([=@]|[-+].*[^\d.,\s]|[-+].*\n)")))
     formulas = [cell for cell in suspects.to_pylist() if not is_number(cell) and not is_missing(cell)]

@@ -7,8 +7,10 @@ from argparse import Namespace
 
 from .._image.files import read_picture, write_picture
 from .._image.palette import quantize
+from .._report.terminal import console
+from .._support.progress import showing
+from ._json import print_json
 from ._outputs import check_outputs, writing
-from ._terminal import console, print_json, progress
 
 
 def run(options: Namespace) -> None:
@@ -18,7 +20,7 @@ def run(options: Namespace) -> None:
     elif target.suffix.lower() != ".png":
         raise ValueError(f"{target} must end in .png, which keeps colours and transparency exactly")
     check_outputs(target.parent, [target.name], [options.file])
-    with progress() as step:
+    with showing() as step:
         picture = read_picture(options.file)
         step("Clustering")
         palette, indices, shares = quantize(picture.pixels, options.k, options.seed)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from .._data.checks import check_amount
 from .._data.opening import METRICS
 from .._data.starts import NAMED_STARTS
+from .._segments.options import FitOptions, check_ks
 from .._support.version import __version__
-from .._table.options import DECIMALS, SEPARATORS, ReadOptions
+from .._table.options import CHOICES, SEPARATORS, check_decimal, check_encoding, check_separator
 
 _TABLE = "text, CSV, TSV, a workbook, JSON, Parquet or .npy; - is standard input"
 _EPILOG = """other commands, each with its own --help:
@@ -28,34 +30,27 @@ def parse(argv: list[str]) -> argparse.Namespace:
         return _image_parser().parse_args(argv[1:])
     parser = _cluster_parser()
     options = parser.parse_args(argv)
-    names = options.columns or options.drop or []
-    if options.file is None and len(names) > 1 and (names[-1] == "-" or os.path.isfile(names[-1])):  # noqa: PTH113
-        options.file = names.pop()  # in `--drop a b FILE`, the list of names has taken the file too
+    for names in filter(None, (options.columns, options.drop, options.describe, options.codes)):
+        if options.file is None and len(names) > 1 and (names[-1] == "-" or os.path.isfile(names[-1])):  # noqa: PTH113
+            options.file = names.pop()  # in `--drop a b FILE`, the list of names has taken the file too
     if options.file is None and (sys.stdin is None or sys.stdin.isatty()):
         parser.error("give a FILE, or pipe a table in")
     options.file = options.file or "-"
-    if options.k is None and (options.runs or options.init or options.trace):
-        parser.error("--runs, --init and --trace are for plain k-means, so they need -k")
-    limited = options.min_size is not None or options.max_size is not None
-    if options.k is None and (limited or options.equal):
-        parser.error("--min-size, --max-size and --equal need -k")
-    if options.equal and limited:
-        parser.error("--equal sets both limits, so it takes no --min-size or --max-size")
-    if options.geo and (options.scale not in ("auto", "none") or options.metric != "euclidean"):
-        parser.error("--geo measures distance on the globe, so it takes no --scale or --metric")
+    shared = {field.name: getattr(options, field.name) for field in fields(FitOptions) if field.name != "ks"}
+    try:
+        FitOptions(check_ks(options.k), **shared).check(geo=bool(options.geo))
+    except ValueError as error:
+        parser.error(str(error))
     return options
-
-
-def read_options(options: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(options.encoding, options.separator, options.header, options.sheet)
 
 
 def _cluster_parser() -> argparse.ArgumentParser:
     parser = _parser("cluster", "Find the groups in a table, and say what each is like.", _EPILOG)
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help=_TABLE)
-    add("-k", type=_whole(1), metavar="N", help="the number of clusters (default: find it)")
+    add("-k", type=_ks, metavar="N", help="the number of clusters, or a range such as 3-8 (default: find it)")
     add("-o", "--output", type=Path, metavar="DIR", help="write labelled.csv, model.json and report.html there")
+    add("--examples", action="store_true", help="show each cluster's most typical rows in report.html too")
     add("--version", action="version", version=f"ckmeans {__version__}")
     group = parser.add_argument_group("what to cluster")
     add = group.add_mutually_exclusive_group().add_argument
@@ -63,11 +58,21 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add("--drop", nargs="+", action="extend", metavar="NAME", help="leave these out as well")
     add("--geo", metavar="LAT,LON", help="cluster places on the globe, by these two columns of degrees")
     add = group.add_argument
+    add("--text", metavar="COLUMN", help="cluster the sentences of this column by their meaning")
+    add("--text-model", metavar="NAME", help="the sentence model: a name on the Hugging Face hub, or a folder")
+    add("--describe", nargs="+", action="extend", metavar="NAME", help="keep these out of the fit, but profile them")
+    add("--codes", nargs="+", action="extend", metavar="NAME", help="numbers in these stand for categories")
     add("--weight", metavar="COLUMN", help="count each row by this column, in the means and in the limits on size")
-    add("--scale", choices=("auto", "standard", "log", "none"), default="auto", help="auto: standard if spreads differ")
+    add = parser.add_argument_group("how to prepare it (the first choice is the default)").add_argument
+    add("--categories", **_choice("categories"), help="which take part: those related to another column, all or none")
+    add("--blanks", **_choice("blanks"), help="fill them from similar rows, or skip the rows that have any")
+    add("--wild", **_choice("wild"), help="take a cell that is far beyond its column as blank, or keep it")
+    add("--scale", **_choice("scale"), help="auto: logs for long tails, and standard if spreads differ")
     add("--metric", choices=METRICS, default="euclidean", help="cosine is for embeddings")
     add = parser.add_argument_group("how to cluster").add_argument
     add("--seed", type=_whole(0), default=0, metavar="S", help="for the random choices (default: 0)")
+    add("--resolution", type=_amount, default=1.0, metavar="R", help="above 1 finds finer groups, and below 1 coarser")
+    add("--groups", **_choice("groups"), help="useful: a few segments in place of many, tiny or weak groups")
     add("--runs", type=_whole(1), metavar="R", help="keep the best of R runs")
     add("--init", choices=NAMED_STARTS, help="how a run starts (default: k-means++)")
     add("--trace", action="store_true", help="show each iteration; with -o, draw before.png and after.png")
@@ -109,9 +114,10 @@ def _parser(command: str, description: str, epilog: str | None = None) -> argpar
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read the file (each is guessed unless given)").add_argument
-    add("--encoding", type=_encoding, metavar="NAME", help="such as utf-8, cp1252 or gb18030")
-    add("--separator", "--sep", type=_separator, metavar="SEP", help=f"{', '.join(SEPARATORS)}, or one character")
-    add("--decimal", type=_decimal, metavar="MARK", help="point or comma; the other one marks thousands")
+    encoding, separator, decimal = map(_worded, (check_encoding, check_separator, check_decimal))
+    add("--encoding", type=encoding, metavar="NAME", help="such as utf-8, cp1252 or gb18030")
+    add("--separator", "--sep", type=separator, metavar="SEP", help=f"{', '.join(SEPARATORS)}, or one character")
+    add("--decimal", type=decimal, metavar="MARK", help="point or comma; the other one marks thousands")
     add("--header", type=_whole(0), metavar="ROW", help="the row that names the columns, from 1; 0 for none")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
@@ -125,6 +131,13 @@ def _whole(least: int) -> Callable[[str], int]:
     return convert
 
 
+def _ks(text: str) -> int | range:
+    first, dash, last = text.replace("\N{EN DASH}", "-").partition("-")
+    if not (dash and first):
+        return _whole(1)(text)
+    return range(_whole(1)(first), _whole(int(first))(last) + 1)
+
+
 def _amount(text: str) -> float:
     try:
         return check_amount(float(text), "it")
@@ -132,22 +145,17 @@ def _amount(text: str) -> float:
         raise argparse.ArgumentTypeError(f"expected a number from 0 up, not {text!r}") from None
 
 
-def _encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"unknown encoding {name!r}") from None
-    return codecs.lookup(name).name
+def _choice(name: str) -> dict[str, Any]:
+    return {"choices": CHOICES[name], "default": CHOICES[name][0]}
 
 
-def _separator(text: str) -> str:
-    char = SEPARATORS.get(text, text.replace("\\t", "\t"))
-    if len(char) != 1 or not char.isascii() or char in '"\r\n':
-        raise argparse.ArgumentTypeError(f"expected {', '.join(SEPARATORS)} or one ASCII character, not {text!r}")
-    return char
+def _worded(check: Callable[[str], str]) -> Callable[[str], str]:
+    """argparse shows the words of only its own kind of error."""
 
+    def convert(text: str) -> str:
+        try:
+            return check(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
 
-def _decimal(text: str) -> str:
-    if DECIMALS.get(text, text) not in DECIMALS.values():
-        raise argparse.ArgumentTypeError(f"expected point or comma, not {text!r}")
-    return DECIMALS.get(text, text)
+    return convert

@@ -9,15 +9,17 @@ from typing import BinaryIO
 import numpy as np
 
 from .._report import words
-from .._report.answer import account, describe_prediction
-from .._report.results import TablePrediction
+from .._report.answer import describe_prediction
+from .._report.decisions import flaw_lines
+from .._segments.prediction import Prediction
+from .._support.progress import showing
+from .._table.options import ReadOptions
 from .._table.read import read_table
+from .._table.table import Table
 from .._table.write import PREDICTED, write_labelled
-from .._table_fit import predict_table
 from .._table_model import TableModel, load
-from ._options import read_options
+from ._json import print_json
 from ._outputs import LABELLED, check_outputs, writing
-from ._terminal import print_json, progress
 
 
 def run(options: Namespace) -> None:
@@ -26,25 +28,30 @@ def run(options: Namespace) -> None:
         model = TableModel.from_estimator(model)
     if options.output:
         check_outputs(options.output, [LABELLED], [options.file, options.model])
-    with progress() as step:
-        table = read_table(options.file, read_options(options))
-        prediction = predict_table(model, table, options.decimal, step)
+    with showing() as step:
+        table = read_table(
+            options.file, ReadOptions(options.encoding, options.separator, options.header, options.sheet)
+        )
+        selection, prediction = model.predict_table(table, options.decimal, step)
+        answer = describe_prediction(table, selection, prediction)
         if options.output:
             with writing(options.output) as folder, (folder / LABELLED).open("wb") as file:
-                _write(file, prediction)
+                _write(file, table, prediction)
 
     if options.json:
-        print_json(describe_prediction(prediction))
+        print_json(answer)
         return
-    lines = [*words.reading_lines(account(table, prediction.selection)), words.far_line(prediction.far_rows)]
+    lines = [*words.reading_lines(answer), *selection.notes, *flaw_lines(answer), words.far_line(answer["far_rows"])]
+    lines += words.unusual_lines(answer)
     if options.output:
         print(*lines, f"Wrote {options.output / LABELLED}", sep="\n")
     else:
-        _write(sys.stdout.buffer, prediction)
+        _write(sys.stdout.buffer, table, prediction)
         sys.stdout.flush()
         print(*lines, sep="\n", file=sys.stderr)
 
 
-def _write(file: BinaryIO, prediction: TablePrediction) -> None:
-    columns = (prediction.labels, prediction.distances.astype(np.float32), prediction.far)
-    write_labelled(file, prediction.table, prediction.selection.usable, dict(zip(PREDICTED, columns, strict=True)))
+def _write(file: BinaryIO, table: Table, prediction: Prediction) -> None:
+    distances, far = prediction.distances_and_far
+    columns = (prediction.rows.labels, distances.astype(np.float32), far)
+    write_labelled(file, table, prediction.usable, dict(zip(PREDICTED, columns, strict=True)))

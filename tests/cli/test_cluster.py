@@ -38,13 +38,15 @@ def test_penguins_with_no_options(examples, answer):
     table = pd.read_csv("out/labelled.csv")
     assert len(table) == 344
     assert pd.crosstab(table.cluster, table.Species.str.startswith("Gentoo")).min(axis=1).max() <= 3
-    np.testing.assert_allclose(found["centers"], table.groupby("cluster")[found["columns"]].mean())
+    centers = pd.DataFrame(found["centers"], columns=found["columns"])
+    np.testing.assert_allclose(centers[BODY], table.groupby("cluster")[BODY].mean())
+    assert centers.Island.tolist() == table.groupby("cluster").Island.agg(lambda cells: cells.mode()[0]).tolist()
 
 
 def test_penguins_by_their_bodies(examples, answer):
     found = answer(examples / "penguins-raw.csv", "-k", 3, "--runs", 20, "--columns", *BODY)
     assert (round(found["sse"], 2), found["sizes"]) == (379.39, [132, 123, 87])
-    assert "high Flipper Length (mm)" in found["sets_apart"][1]
+    assert "Flipper Length (mm) 216 (all: 197)" in found["sets_apart"][1]
 
 
 def test_hawaii_is_apart_from_the_mainland(examples, answer):
@@ -135,7 +137,9 @@ def test_misuse_exits_with_2(options, examples, run):
 def test_names_reach_the_terminal_as_plain_text(run, save):
     rows = "".join(f"{i % 2 * 9 + i / 99},{i % 2 * 9}\n" for i in range(99))
     out = run(save("[red]a[/b] :smile:,\x1b[2Jb\n" + rows), "-k", 2).out
-    assert "high [red]a[/b] :smile:" in out.replace("high [2Jb, ", "") and "\x1b" not in out
+    assert (
+        "Used 2 columns: [red]a[/b] :smile:, [2Jb" in out and out.count("[red]a[/b] :smile:") > 2 and "\x1b" not in out
+    )
 
 
 def test_a_closed_pipe_ends_it_quietly(examples):
@@ -150,7 +154,7 @@ def test_windows_calls_a_closed_pipe_an_invalid_argument(platform, code, example
         monkeypatch.setattr(sys, "platform", platform)
         raise OSError(errno.EINVAL, "Invalid argument")
 
-    monkeypatch.setattr("ckmeans.cli._cluster._print", fail)
+    monkeypatch.setattr("ckmeans._report.results.Results.text", fail)
     with (tmp_path / "pipe").open("w") as stdout, contextlib.redirect_stdout(stdout):
         assert main([str(examples / "points.txt"), "-k", "3"]) == code
 

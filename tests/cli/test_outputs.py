@@ -25,7 +25,7 @@ def points(examples):
 @pytest.mark.parametrize("name", [*FILES, "before.png", "after.png"])
 @pytest.mark.parametrize("text", ["", "a,cluster\n1,0\n", '{"format": "layers-model"}'])
 def test_the_files_of_others_stop_it_before_the_fit(name, text, points, refusal, save, monkeypatch):
-    monkeypatch.setattr("ckmeans.cli._cluster.fit_table", pytest.fail)
+    monkeypatch.setattr("ckmeans.cli._cluster.segment", pytest.fail)
     save(text, name=name)
     assert f"{name} was not written by this command" in refusal(points, "-k", 2, "--trace", "-o", ".")
     assert contents(".") == {name: text.encode()}

@@ -26,7 +26,7 @@ def test_the_fitted_rows_get_their_own_labels(options, shops, run, save):
 
 
 def test_far_and_incomplete_rows(examples, run, answer, save, cells):
-    run(examples / "points.txt", "-o", "out")
+    run(examples / "points.txt", "-o", "out", "--blanks", "skip")
     new = save("2,2\n100,100\n3,\n3,12\n")
     found = answer("predict", "out/model.json", new)
     assert found["far_rows"] == [2] and found["labels"][2:] == [None, 2]

@@ -41,8 +41,8 @@ def report(browser, run, tmp_path):
 
 @pytest.mark.parametrize("width", [1000, 375])
 def test_it_shows_the_answer(width, report, answer, examples):
-    found = answer(examples / "penguins-raw.csv")
-    page = report(examples / "penguins-raw.csv", width=width)
+    found = answer(examples / "penguins-raw.csv", "--categories", "none")
+    page = report(examples / "penguins-raw.csv", "--categories", "none", width=width)
     assert f"k = {found['k']}" in page.inner_text("#verdict")
     assert page.locator("#clusters td:nth-child(2)").all_inner_texts() == [str(size) for size in found["sizes"]]
     assert page.locator("#profiles th").all_inner_texts()[1:] == found["columns"]

@@ -129,4 +129,4 @@ def test_a_habit_of_quoting_may_first_show_far_down(late, cell, save):
 def test_prose_with_no_column_of_numbers_is_still_split_by_its_commas(refusal, save):
     rows = ["I lost my card,lost", "Is 5 the limit?,limit", '"Well, it is 2 weeks late",late'] * 30
     text = "\n".join(["text,category", *rows, "It is a much longer question than any of those above it,other"])
-    assert "text (text), category (text)" in refusal(save(text))
+    assert "text (text), category (text)" in refusal(save(text), "--categories", "none")

@@ -65,12 +65,12 @@ def test_fields_go_by_name_and_come_back_as_they_were(answer, save, cells):
         {"id": 9, "size": {"w": None, "h": 6}, "note": "late"},
     ]
     found = answer(save(json.dumps(records)), "-k", 1, "-o", "out")
-    assert (found["columns"], found["centers"]) == (["size.w", "size.h"], [pytest.approx([2.367, 3])])
+    assert (found["columns"], found["centers"]) == (["size.w", "size.h"], [pytest.approx([2.367, 4])])
     assert cells("out/labelled.csv") == [
         ["id", "size.w", "size.h", "tags", "open", "note", "cluster"],
         [str(2**70 + 1), "1.234", "2", '["é", 1]', "true", "", "0"],
         ["7", "3,5", "4", "", "false", "", "0"],
-        ["9", "", "6", "", "", "late", ""],
+        ["9", "", "6", "", "", "late", "0"],
     ]
     assert answer("predict", "out/model.json", save('{"id": 1, "size": {"h": 3, "w": 2}}'))["labels"] == [0]
 

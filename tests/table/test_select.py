@@ -45,10 +45,12 @@ def test_two_runs_of_whole_numbers_are_no_id(answer, save):
 
 
 @pytest.mark.parametrize("spelling", ["", "NA", "n/a", "NaN", "null", "#N/A", "-", "?", " None "])
-def test_a_missing_cell_costs_only_its_row(spelling, shops, answer, save):
+def test_a_missing_cell_is_filled_or_costs_only_its_row(spelling, shops, answer, save):
     table = shops.astype(object)
     table.loc[4, "visits"] = spelling
     found = answer(save(table.to_csv(index=False)), "-k", 3)
+    assert (found["sizes"], found["blanks"], found["warnings"]) == ([16, 12, 8], {"visits": 1}, [])
+    found = answer("table.csv", "-k", 3, "--blanks", "skip")
     assert found["rows_left_out"] == {"missing cells": {"count": 1, "rows": [6]}}
     assert "visits" in found["columns"] and not found["warnings"]
 

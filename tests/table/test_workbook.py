@@ -187,11 +187,12 @@ def test_a_note_far_to_the_right_brings_no_thousands_of_columns(answer, cells):
 
 
 @pytest.mark.parametrize(("kind", "result"), [(b"e", b"#DIV/0!"), (b"str", b"")], ids=["an error", "empty text"])
-def test_a_formula_that_gave_no_number_costs_only_its_row(kind, result, answer):
+def test_a_formula_that_gave_no_number_is_a_blank(kind, result, answer):
     workbook(["x", "y"], [9, "=1/0"], [1, 2], [3, 6]).save("t.xlsx")
     edit("t.xlsx", NO_VALUE, b"</f><v>" + result + b"</v>")
     edit("t.xlsx", b'<c r="B2"', b'<c r="B2" t="' + kind + b'"')
-    assert answer("t.xlsx", "-k", 1)["centers"] == [[2, 4]]
+    assert answer("t.xlsx", "-k", 1)["blanks"] == {"y": 1}
+    assert answer("t.xlsx", "-k", 1, "--blanks", "skip")["centers"] == [[2, 4]]
 
 
 def test_text_that_may_have_thousands_among_stored_numbers_is_ambiguous(refusal, answer):

@@ -17,7 +17,7 @@ from ckmeans._table.write import write_labelled
 
 def test_every_row_comes_back_as_it_came(examples, run, cells, monkeypatch):
     monkeypatch.setattr("ckmeans._table.write.BLOCK_CELLS", 500)
-    run(examples / "penguins-raw.csv", "-k", 3, "-o", "out")
+    run(examples / "penguins-raw.csv", "-k", 3, "-o", "out", "--blanks", "skip", "--categories", "none")
     written = cells("out/labelled.csv")
     assert [row[:-1] for row in written] == cells(examples / "penguins-raw.csv")
     assert [row[-1] == "" for row in written] == ["NA" in row[9:13] + row[14:16] for row in written]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._table.scaling import Scaling
+from .._prepare.preparation import Preparation
 
 MOST_MEMBERS = 50  # rows listed for a cluster: a lesson's data set fits, and a large one stays readable
 
@@ -15,8 +15,8 @@ MOST_MEMBERS = 50  # rows listed for a cluster: a lesson's data set fits, and a 
 class Trace:
     """A `KMeans` callback that keeps each iteration in the table's own units and row numbers."""
 
-    def __init__(self, scaling: Scaling, rows: NDArray[np.int64]) -> None:
-        self.scaling = scaling
+    def __init__(self, preparation: Preparation, rows: NDArray[np.int64]) -> None:
+        self.preparation = preparation
         self.rows = rows
         self.steps: list[dict[str, Any]] = []
 
@@ -28,7 +28,7 @@ class Trace:
                 "run": it.run + 1,
                 "iteration": it.iteration,
                 "sse": float(it.sse),
-                "centers": self.scaling.undo(it.centers).tolist(),
+                "centers": self.preparation.undo(it.centers).tolist(),
                 "sizes": sizes.tolist(),
                 "members": [rows[:MOST_MEMBERS].tolist() for rows in members],
             }

@@ -1,0 +1,1 @@
+"""From a table's own units, levels and blanks to the space in which its rows are clustered."""

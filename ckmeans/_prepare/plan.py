@@ -1,0 +1,154 @@
+"""Decide how a table's values are to be prepared, as a careful analyst would."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._support.arrays import unit_of
+from .._support.types import Doubles
+from .._table.blocks import blocks, mean_and_spread, sample_rows
+from .._table.inputs import LEAST_EMBEDDING, Input, of_kind, owners
+from .blanks import Filler
+from .places import place_levels
+from .preparation import Preparation
+from .scaling import Scaling, signed_log
+from .tails import Tails, measure_tails
+
+SAMPLE = 1 << 18, 500, 20_000  # cells, and the least and most rows, that tails and levels are judged by
+FILLER_ROWS = 2500  # twenty for each piece
+# Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
+# side by side along one column stretch it a few times, which is no reason to rescale.
+FAR_APART = 5
+WIDEST_BULK = 5  # deviations. A normal column's spans 4.1; one that is nearly always 0 would count many times over
+LEAST_COORDINATES = 48  # so many columns with like spreads are an embedding or a picture, and no business table
+LEAST_COMPONENTS = 6  # columns whose spreads fall in order by chance once in 720 tables
+
+
+class Plan(NamedTuple):
+    preparation: Preparation
+    reason: str | None = None  # why the columns are standardised, if nobody asked for it
+    coordinates: bool = False  # the columns are the axes of one space, and mean little one by one
+
+
+def plan_preparation(
+    inputs: list[Input], values: NDArray[Any], scale: str, metric: str, fill: bool, fence: bool
+) -> Plan:
+    """`scale` is "auto" or a kind of `Scaling`."""
+    if scale == "geo":
+        return Plan(Preparation(inputs, Scaling("geo")))
+    sample = np.asarray(values[sample_rows(values.shape, *SAMPLE)], np.float64)
+    numeric = of_kind(inputs, "number")
+    tails = [measure_tails(sample[:, j]) if numeric[j] and metric != "cosine" else Tails() for j in range(len(numeric))]
+    preparation = Preparation(inputs)
+    if fence and numeric.any() and metric != "cosine":
+        preparation.fences = np.array([[one.low, one.high] for one in tails]).T
+    tame = np.where(_beyond(sample, preparation.fences), np.nan, sample)
+    units = np.array([one.log_unit for one in tails])
+    coordinates = metric == "cosine" or _are_coordinates(inputs, tame)
+    preparation.places = _place_categories(inputs, tame, units)
+
+    reason = None
+    if scale == "auto":
+        mixed = len(inputs) > 1 and not numeric.all()
+        if not mixed and (coordinates or len(inputs) == 1):
+            scale = "none"
+        else:
+            scale, reason = _choose_scale(inputs, tame, bool(units.any()), mixed)
+    elif scale == "log":
+        units = np.where(numeric, _least_sizes(values, preparation), 0)
+    if scale != "none":
+        bulks = np.array([one.bulk for one in tails]).T if reason else np.zeros((2, len(tails)))
+        preparation.scaling = _fit_scaling(
+            Scaling(scale, unit=units if scale == "log" else units[:0]), preparation, values, bulks
+        )
+    elif preparation.places and numeric.any():  # a category counts as much as the usual measurement
+        usual = float(np.median(mean_and_spread(tame[:, numeric])[1])) or 1
+        preparation.places = [usual * places for places in preparation.places]
+    if fill and len(inputs) > 1:
+        preparation.filler = _fit_filler(preparation, sample)
+    return Plan(preparation, reason, coordinates)
+
+
+def _beyond(sample: Doubles, fences: Doubles | None) -> Any:
+    return False if fences is None else (sample < fences[0]) | (sample > fences[1])
+
+
+def _are_coordinates(inputs: list[Input], sample: Doubles) -> bool:
+    """Whether the table is an embedding, or many like measurements, or principal components."""
+    if any(one.width >= LEAST_EMBEDDING for one in inputs):
+        return True
+    if len(inputs) < LEAST_COMPONENTS or not of_kind(inputs, "number").all():
+        return False
+    mean, spread = mean_and_spread(sample)
+    if len(inputs) >= LEAST_COORDINATES and not _far_apart(spread):
+        return True
+    falling = (spread[1:] < 1.2 * np.minimum.accumulate(spread)[:-1]).all() and spread[0] > 1.5 * spread[-1] > 0
+    if not (falling and (np.abs(mean) < spread / 2).all()):
+        return False
+    scores = np.nan_to_num((sample[:, :LEAST_COORDINATES] - mean[:LEAST_COORDINATES]) / spread[:LEAST_COORDINATES])
+    correlations = np.abs(np.triu(scores.T @ scores / len(scores), 1))
+    return bool(correlations.sum() < 0.1 * scores.shape[1] * (scores.shape[1] - 1) / 2)
+
+
+def _far_apart(spread: Doubles) -> tuple[int, int] | None:
+    """The widest column and a narrow one, if the second would have no say beside the first."""
+    order = [int(i) for i in np.argsort(spread) if spread[i] > 0] or [0]
+    narrow = order[(len(order) - 1) // 10]  # a few near-constant columns among many don't count
+    return (order[-1], narrow) if spread[order[-1]] > FAR_APART * spread[narrow] else None
+
+
+def _choose_scale(inputs: list[Input], sample: Doubles, has_tails: bool, mixed: bool) -> tuple[str, str | None]:
+    if has_tails:
+        return "log", "some have long tails"
+    if mixed:
+        return "standard", "they are of several kinds"
+    spread = mean_and_spread(sample)[1]
+    if (pair := _far_apart(spread)) is None:
+        return "none", None
+    wide, narrow = pair
+    ratio = spread[wide] / spread[narrow]
+    return "standard", f"{inputs[wide].name} spreads {ratio:,.0f} times as wide as {inputs[narrow].name}"
+
+
+def _least_sizes(values: NDArray[Any], preparation: Preparation) -> Doubles:
+    """log(1 + x) takes zeros, but would leave a column of tiny values as it is, so such a column is enlarged."""
+    sizes = (np.abs(preparation.as_numbers(values[rows]), dtype=np.float64) for rows in blocks(values))
+    return np.asarray(np.min([size.min(axis=0, where=size > 0, initial=1) for size in sizes], axis=0))
+
+
+def _place_categories(inputs: list[Input], sample: Doubles, units: Doubles) -> list[Doubles]:
+    levels = [len(one.levels) for one in inputs if one.kind == "category"]
+    if not levels:
+        return []
+    categories = of_kind(inputs, "category")
+    sample = sample[sample_rows((len(sample), sample.shape[1] + sum(levels)), *SAMPLE)]
+    numbers = signed_log(sample[:, ~categories], units[~categories])
+    if numbers.size:
+        mean, spread = mean_and_spread(numbers)
+        numbers = (numbers - mean) / np.where(spread > 0, spread, 1)
+    return place_levels(numbers, sample[:, categories], levels)
+
+
+def _fit_scaling(scaling: Scaling, preparation: Preparation, values: NDArray[Any], bulks: Doubles) -> Scaling:
+    """Standardise each measurement. A category is on its scale already, and an embedding is scaled as a whole."""
+    inputs = preparation.inputs
+    scaling.mean, spread = mean_and_spread(values, lambda block: scaling.log(preparation.as_numbers(block)))
+    spread = np.maximum(spread, np.ptp(scaling.log(bulks), axis=0) / WIDEST_BULK)
+    spread[of_kind(inputs, "category")] = 1
+    owner = owners(inputs)
+    for at, one in enumerate(inputs):
+        if one.is_embedding:  # a long one weighs as much as all the other columns
+            weight = max(len(inputs) - 1, 1) if one.width >= LEAST_EMBEDDING else 1
+            spread[owner == at] = np.hypot.reduce(spread[owner == at]) / np.sqrt(weight)
+    scaling.spread = np.where(spread > 0, spread, 1)
+    return scaling
+
+
+def _fit_filler(preparation: Preparation, sample: Doubles) -> Filler:
+    some = sample[sample_rows(sample.shape, SAMPLE[0], SAMPLE[1], FILLER_ROWS)]
+    scaled = preparation.scaling.apply(preparation.as_numbers(some))
+    origin, spreads = mean_and_spread(scaled)
+    return Filler.fit(scaled, origin, 1 / unit_of(spreads))

@@ -1,0 +1,127 @@
+"""All the steps between a table's values and the rows that are clustered. A model file holds them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import model_file, state
+from .._support.types import Doubles, Indices
+from .._table.blocks import blocks, map_blocks
+from .._table.inputs import Input, of_kind
+from .blanks import Filler
+from .scaling import Scaling
+from .tails import is_code
+
+
+class WildCells(NamedTuple):
+    rows: Indices
+    columns: Indices  # of the matrix
+    values: Doubles
+    blanked: NDArray[np.bool_]  # the others are left as they are
+
+
+@dataclass
+class Preparation:
+    """In order: wild cells become blanks, levels become numbers, the scaling is applied, and blanks are filled."""
+
+    inputs: list[Input]
+    scaling: Scaling = field(default_factory=Scaling)
+    fences: Doubles | None = None  # the lowest and the highest that each column may hold
+    places: list[Doubles] = field(default_factory=list)  # of the levels of each category
+    filler: Filler | None = None
+    muted: bool = False  # the categories serve only to fill blanks
+
+    def apply(self, values: NDArray[Any]) -> tuple[NDArray[Any], WildCells]:
+        """The rows to cluster, which are `values` itself if no step changes them, and the wild cells among them."""
+        found = []
+        changes = bool(self.places)
+        for rows in blocks(values):
+            wild = self._find_wild(values[rows])
+            found.append(wild._replace(rows=wild.rows + rows.start))
+            changes = changes or bool(self.filler and (wild.blanked.any() or np.isnan(values[rows]).any()))
+        wild = WildCells(*map(np.concatenate, zip(*found, strict=True)))
+        return map_blocks(values, self._prepared) if changes else self.scaling.apply(values), wild
+
+    def as_numbers(self, block: NDArray[Any]) -> NDArray[Any]:
+        """A copy with each level's place for its code, and NaN for every wild cell."""
+        numbers = self._placed(block)
+        wild = self._find_wild(block)
+        numbers[wild.rows, wild.columns] = np.nan
+        return numbers
+
+    def mute(self, scaled: NDArray[Any]) -> NDArray[Any]:
+        """The last step, in place."""
+        if self.muted:
+            scaled[:, of_kind(self.inputs, "category")] = 0
+        return scaled
+
+    def undo(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Back to the table's units. A category has none, and is NaN."""
+        values = self.scaling.undo(points)
+        return np.where(of_kind(self.inputs, "category"), np.nan, values) if self.places else values
+
+    def check(self, n_features: int) -> None:
+        """Raise unless this makes rows of so many columns."""
+        width = self.scaling.check(n_features)
+        if sum(one.width for one in self.inputs) != width:
+            raise ValueError(f"columns must be {width} names")
+        if self.fences is not None:
+            state.check_array(self.fences, "fences", state.DOUBLES, (2, width))
+        categories = [one for one in self.inputs if one.kind == "category"]
+        if len(self.places) != len(categories):
+            raise ValueError("places must be given for each category")
+        for one, places in zip(categories, self.places, strict=True):
+            state.check_array(places, f"the places of {one.name!r}", state.DOUBLES, (len(one.levels),))
+        if self.filler:
+            self.filler.check(n_features)
+
+    def encode(self) -> dict[str, Any]:
+        return {
+            "inputs": [vars(one) for one in self.inputs],
+            "fences": model_file.encode(self.fences),
+            "places": [model_file.encode(places) for places in self.places],
+            "filler": self.filler and model_file.encode_fields(self.filler),
+            "muted": self.muted,
+        }
+
+    @classmethod
+    def decode(cls, saved: dict[str, Any], scaling: Scaling) -> Preparation:
+        inputs = [Input(**one) for one in saved["inputs"]]
+        places = [model_file.decode(places) for places in saved["places"]]
+        filler = None if saved["filler"] is None else model_file.decode_fields(Filler, saved["filler"])
+        return cls(inputs, scaling, model_file.decode(saved["fences"]), places, filler, bool(saved["muted"]))
+
+    def _find_wild(self, block: NDArray[Any]) -> WildCells:
+        """A code is a blank, and so is a row's only wild cell. A row with several is no slip: it is just far off."""
+        low, high = (-np.inf, np.inf) if self.fences is None else self.fences
+        beyond = (block < low) | (block > high)
+        rows, columns = np.nonzero(beyond if beyond.any() else beyond[:0])
+        values = block[rows, columns].astype(np.float64)
+        if not self.filler or not len(rows):
+            return WildCells(rows, columns, values, np.zeros(len(rows), bool))
+        blanked = is_code(values)
+        blanked |= np.bincount(rows, ~blanked)[rows] == 1
+        left = np.count_nonzero(~np.isnan(block[rows]), axis=1) - np.bincount(rows, blanked)[rows]
+        return WildCells(rows, columns, values, blanked & (left > 0))
+
+    def _placed(self, block: NDArray[Any]) -> NDArray[Any]:
+        numbers = np.array(block, np.result_type(block, np.float32))
+        if not self.places:
+            return numbers
+        for column, places in zip(np.flatnonzero(of_kind(self.inputs, "category")), self.places, strict=True):
+            codes = np.nan_to_num(numbers[:, column], nan=-1).astype(np.intp)
+            numbers[:, column] = np.append(places, np.nan)[codes]
+        return numbers
+
+    def _prepared(self, block: NDArray[Any]) -> NDArray[Any]:
+        numbers = self._placed(block)
+        wild = self._find_wild(block)
+        numbers[wild.rows[wild.blanked], wild.columns[wild.blanked]] = np.nan
+        scaled = self.scaling.apply(numbers)
+        if self.filler:
+            self.filler.fill(scaled)
+        return self.mute(scaled)

@@ -1,0 +1,88 @@
+"""Which segments to give: the groups that were found if people can use them, and otherwise the best split."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._auto import AutoKMeans
+from .._find_k.firmness import FIRM, WEAK
+from .._kmeans import KMeans
+from .._prepare.preparation import Preparation
+from .._support.types import Doubles
+from .numbering import numbered_by_size
+from .trials import Trial, Trials
+
+SPLITS = range(3, 9)  # two are always "low in all" and "high in all", and nobody acts on more than eight made-up ones
+MOST_SEGMENTS = 10
+LEAST_SHARE = 0.02
+MOST_SHARE = 0.7
+MOST_SHARE_BY_LEVELS = 0.6  # in a table that is nearly all categories, where any common answer leaves a gap around it
+NEARLY_ALL = 0.75
+DISTINCT = 0.45  # a silhouette that a cloud with no gaps reaches only in one or two columns
+DISTINCT_BY_LEVELS = 0.6
+MOST_SHAPE_COLUMNS = 3  # in so few, groups such as rings are plain to see, although their silhouette is low
+HALVES = 0.3  # a silhouette. Two groups with less, and no firm gap, are the low and the high half of one cloud
+SLIGHT = 2  # a median firmness
+STABLE = 0.7  # the mean Jaccard index that groups with only slight gaps must have. Hennig asks 0.6 to 0.75
+
+
+def best_split(scaled: NDArray[Any], weights: Doubles | None, trials: Trials, ks: Sequence[int]) -> KMeans:
+    """k-means for the k that is most stable and distinct, among those whose sizes are nearest to useful."""
+
+    def merit(k: int) -> tuple[float, float]:
+        trial = trials.split(k)[1]
+        return -_misfit(trial.shares, MOST_SHARE), float(np.nan_to_num(trial.silhouette * trial.stability.mean()))
+
+    model = trials.split(max(ks, key=merit))[0]
+    if len(trials.pool) == len(scaled):
+        return model
+    whole = KMeans(len(model.cluster_centers_), init=model.cluster_centers_, metric=model.metric)
+    return numbered_by_size(whole.fit(scaled, sample_weight=weights), scaled, weights)
+
+
+def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -> int | None:
+    """How many of the groups that were found to give: all, fewer by merging the nearest, or None for a split."""
+    k = search.n_clusters_
+    if k == 1:
+        return None
+    categories = np.mean([one.kind == "category" for one in preparation.inputs])
+    most_share = MOST_SHARE_BY_LEVELS if categories >= NEARLY_ALL else MOST_SHARE
+    labels = search.labels_[trials.pool]
+    shares = np.bincount(search.piece_groups_, search.piece_weights_) / search.piece_weights_.sum()
+    silhouette = trials.silhouette(labels)
+    if _are_beyond_doubt(search, preparation, shares, silhouette):
+        return k
+    if k == 2 and search.firmness_.min() < FIRM and silhouette < HALVES:
+        return None
+    finest = min(k, MOST_SEGMENTS)
+    sizable = min(finest, int((shares >= LEAST_SHARE).sum()))
+    for level in range(finest, max(sizable // 2, 1), -1):  # any coarser, and most of what was found is lost
+        labels = search.cut(level)[trials.pool]
+        if not _misfit(trials.shares(labels, level), most_share):
+            slight = level > 2 and np.median(search.firmness_) < SLIGHT
+            return None if slight and not _is_stable(trials.groups(labels, level, search.resolution)) else level
+    return None
+
+
+def _misfit(shares: Doubles, most_share: float) -> float:
+    """How far the sizes are from useful ones."""
+    return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / LEAST_SHARE, 0) / 10)
+
+
+def _is_stable(trial: Trial) -> bool:
+    return bool(trial.shares @ trial.stability >= STABLE)
+
+
+def _are_beyond_doubt(search: AutoKMeans, preparation: Preparation, shares: Doubles, silhouette: float) -> bool:
+    """Such groups stand whatever their number and sizes. Levels, and the zeros below a long tail, make gaps cheaply."""
+    firmness = np.median(search.firmness_)
+    if preparation.places:
+        return 2 * len(preparation.places) < len(preparation.inputs) and silhouette >= DISTINCT_BY_LEVELS
+    if firmness >= WEAK and silhouette >= DISTINCT:
+        return True
+    balanced = shares.max() <= MOST_SHARE or search.n_features_in_ <= MOST_SHAPE_COLUMNS
+    return bool(firmness >= FIRM and balanced and preparation.scaling.kind != "log")

@@ -1,0 +1,83 @@
+"""From a table to segments: choose its columns, prepare them and fit."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._kmeans import KMeans
+from .._prepare.plan import plan_preparation
+from .._prepare.preparation import WildCells
+from .._support.progress import Progress
+from .._support.types import Doubles
+from .._table.options import ColumnOptions
+from .._table.select import select_for_fit
+from .._table.selection import Selection, check_degrees, check_directions
+from .._table.table import Table
+from .._table.text import count
+from .choice import best_split
+from .numbering import numbered_by_value
+from .options import FitOptions
+from .search import find_segments
+from .table_fit import TableFit
+from .trace import Trace
+
+
+def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progress: Progress) -> TableFit:
+    selection = select_for_fit(table, columns, progress)
+    values = selection.values
+    if options.ks and options.ks[0] > len(values):
+        raise ValueError(f"-k is {options.ks[0]}, but only {count(len(values), 'row')} can be used")
+    if columns.geo:
+        check_degrees(table, selection)
+    scale = "geo" if columns.geo else options.scale
+    plan = plan_preparation(
+        selection.inputs, values, scale, options.metric, fill=columns.blanks == "fill", fence=options.wild == "blank"
+    )
+    scaled, wild = plan.preparation.apply(values)
+    if options.metric == "cosine":
+        check_directions(table, selection, scaled)
+    trace = Trace(plan.preparation, table.rows[selection.usable]) if options.trace else None
+    fit = TableFit(table, selection, options, plan, scaled, wild, _weights(selection, wild, options), trace)
+
+    progress(f"Clustering {len(scaled):,} rows")
+    if options.k:
+        fit.estimator = k_means(options, options.k, len(scaled), fit.weights)
+        fit.estimator.set_params(callback=trace).fit(scaled, sample_weight=fit.weights)
+    elif options.ks:
+        fit.estimator = best_split(scaled, fit.weights, fit.trials, options.ks)
+        fit.kind = "chosen"
+    else:
+        find_segments(fit)
+    if scaled.shape[1] == 1:
+        fit.estimator = numbered_by_value(fit.estimator, scaled, fit.weights)
+    return fit
+
+
+def k_means(options: FitOptions, k: int, n: int, weights: Doubles | None) -> KMeans:
+    """The estimator for a given k, on n rows."""
+    least, most = options.min_size, options.max_size
+    if options.equal and weights is None:
+        least, most = n // k, math.ceil(n / k)
+    elif options.equal and weights is not None:
+        least = most = float(weights.sum()) / k
+    return KMeans(
+        k,
+        min_size=least,
+        max_size=most,
+        init=options.init or "k-means++",
+        n_init=options.runs or "auto",
+        metric=options.metric,
+        random_state=options.seed,
+    )
+
+
+def _weights(selection: Selection, wild: WildCells, options: FitOptions) -> Doubles | None:
+    """A row that is still wild gets a segment, but has no say in the centres. Limits on size count every row."""
+    far = wild.rows[~wild.blanked]
+    if not len(far) or options.limited or (options.k or 0) > len(selection.values) - len(far):
+        return selection.weights
+    weights = np.ones(len(selection.values)) if selection.weights is None else selection.weights.copy()
+    weights[far] = 0
+    return weights

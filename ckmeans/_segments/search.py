@@ -1,0 +1,89 @@
+"""Find a table's segments when no k is given: search for groups, and doubt those that a category alone has made."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._auto import AutoKMeans
+from .._find_k.firmness import FIRM
+from .._support.arrays import overlaps
+from .._support.types import Labels
+from .._table.inputs import of_kind
+from .choice import MOST_SHAPE_COLUMNS, SPLITS, best_split, useful_level
+from .table_fit import TableFit
+
+FINER = 1.5  # times the resolution, for a second look at two groups. Twice as much starts to cut real ones
+MOST_FINER = 6  # groups that a second look may put in their place
+NESTED = 0.9  # of the rows lie in the main part of their group, if one set of groups only cuts another finer
+LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
+
+
+def find_segments(fit: TableFit) -> None:
+    """Set the fit's estimator, and say how it came about."""
+    useful = fit.options.groups == "useful" and not fit.plan.coordinates and fit.scaling.kind != "geo"
+    search = _search(fit, fit.scaled, useful)
+    restated = False
+    if useful and 0 < 2 * len(fit.preparation.places) <= len(fit.preparation.inputs):
+        search, restated = _doubt_categories(fit, search)
+    fit.k_found = level = 1 if restated else search.n_clusters_
+    if useful and level > 1:
+        level = useful_level(search, fit.preparation, fit.trials) or 1
+    if 1 < level < search.n_clusters_:
+        search.set_params(max_clusters=level).fit(fit.scaled, sample_weight=fit.weights)
+    fit.search = fit.estimator = search
+    fit.kind = "found" if level == fit.k_found else "merged"
+    if level == 1 and search.inertia_ > 0:
+        most = max(len(fit.trials.pool) // LEAST_SPLIT_ROWS, 1)
+        fit.estimator = best_split(fit.scaled, fit.weights, fit.trials, [k for k in SPLITS if k <= most] or [most])
+        fit.kind = "split"
+
+
+def _search(fit: TableFit, scaled: NDArray[Any], second_look: bool) -> AutoKMeans:
+    """In many columns, two groups that are not firm won a close vote against a finer level, which says more."""
+
+    def at(resolution: float) -> AutoKMeans:
+        search = AutoKMeans(resolution=resolution, metric=fit.options.metric, random_state=fit.options.seed)
+        return search.fit(scaled, sample_weight=fit.weights)
+
+    search = at(fit.options.resolution)
+    doubtful = search.n_clusters_ == 2 and search.firmness_.min() < FIRM and scaled.shape[1] > MOST_SHAPE_COLUMNS
+    if not (second_look and doubtful and fit.options.resolution == 1):
+        return search
+    finer = at(FINER)
+    return finer if 2 < finer.n_clusters_ <= MOST_FINER else search
+
+
+def _doubt_categories(fit: TableFit, search: AutoKMeans) -> tuple[AutoKMeans, bool]:
+    """In a table that is mostly measurements, see what they show alone. Any level can leave a gap around it.
+
+    If the categories only cut their groups finer, the fit goes on without them. If the measurements have no groups,
+    and those that were found only restate a category, there are none: that is the second value returned.
+    """
+    k = search.n_clusters_
+    slivers = k >= 4 and np.median(search.firmness_) < FIRM
+    restated = k > 1 and any(_nest(search.labels_, codes) and _nest(codes, search.labels_) for codes in _levels(fit))
+    if not (slivers or restated):
+        return search, False
+    muted = replace(fit.preparation, muted=True)
+    scaled = muted.mute(fit.scaled.copy())
+    alone = _search(fit, scaled, second_look=True)
+    if slivers and 4 <= 2 * alone.n_clusters_ <= k and _nest(search.labels_, alone.labels_):
+        fit.scaled = scaled
+        fit.plan = fit.plan._replace(preparation=muted)
+        return alone, False
+    return search, restated and alone.n_clusters_ == 1
+
+
+def _levels(fit: TableFit) -> list[Labels]:
+    """Each category's codes, with 0 for a blank."""
+    columns = np.flatnonzero(of_kind(fit.preparation.inputs, "category"))
+    return [np.nan_to_num(fit.selection.values[:, column] + 1).astype(np.int32) for column in columns]
+
+
+def _nest(fine: Labels, coarse: Labels) -> bool:
+    both = overlaps(fine, coarse, int(fine.max()) + 1, int(coarse.max()) + 1)
+    return bool(both.max(axis=1).sum() >= NESTED * both.sum())

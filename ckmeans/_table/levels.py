@@ -1,0 +1,82 @@
+"""Read a column as a category, however each cell spells its level."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._support.types import Labels
+from .columns import BLANK, Category
+from .numbers import Cells, as_text, is_missing, tidy
+from .text import printable
+
+MOST_LEVELS = 60  # that take part, the commonest first: room for the states of the USA
+LEAST_LEVEL_ROWS = 3  # a rarer level says nothing of a kind of row, and in a model it would give a row away
+COVERED = 0.8  # of a category's filled cells have such levels; names and sentences repeat less
+MOST_SPELLINGS = 10_000  # in a category, each of which Python must look at
+_ANSWERS = "none", "nil", "无"  # they leave a number blank, but are levels like any other
+
+
+def as_category(name: str, cells: Cells, forced: bool = False) -> Category | None:
+    """None if the cells are too varied. With `forced`, it is enough that some repeat."""
+    if not forced and len(pc.unique(cells[: 2 * MOST_SPELLINGS])) > MOST_SPELLINGS:
+        return None
+    places, spellings = _spellings(cells)
+    order = np.argsort(-np.bincount(places, minlength=len(spellings)), kind="stable")
+    keys = _keys(spellings)
+    names: dict[str, str] = {}  # each level is named by its commonest spelling
+    for at in order.tolist():
+        if keys[at]:
+            names.setdefault(keys[at], printable(spellings[at]))
+    codes = _codes(places, keys, list(names))
+    counts = np.bincount(codes[codes != BLANK], minlength=len(names))
+    order = np.lexsort((np.array(list(names), str), -counts))
+    shared = shared_levels(counts[order])
+    if not shared or (not forced and counts[order[:shared]].sum() < COVERED * counts.sum()):
+        return None
+    levels = list(names.values())
+    ranks = np.append(np.argsort(order), BLANK).astype(np.int32)
+    return Category(name, ranks[codes], [levels[at] for at in order])
+
+
+def shared_levels(counts: np.ndarray) -> int:
+    """How many of the levels take part, given their falling counts."""
+    return min(MOST_LEVELS, int(np.count_nonzero(counts >= LEAST_LEVEL_ROWS)))
+
+
+def match_levels(cells: Cells, levels: list[str]) -> tuple[Labels, np.ndarray]:
+    """Each cell's place in a fit's levels, and which cells are filled with none of them."""
+    places, spellings = _spellings(cells)
+    keys = [_key(spelling) for spelling in spellings]
+    codes = _codes(places, keys, [_key(level) for level in levels])
+    return codes, (codes == BLANK) & np.array([not is_missing(spelling) for spelling in spellings])[places]
+
+
+def _spellings(cells: Cells) -> tuple[Labels, list[str]]:
+    distinct = pc.unique(cells)
+    places = pc.index_in(cells, distinct, skip_nulls=False)
+    return np.asarray(places), as_text(distinct).to_pylist()
+
+
+def _keys(spellings: list[str]) -> list[str]:
+    """What each spelling means, or "" for a blank. Among EU and AS, NA is North America."""
+    initials = all(len(cell) == 2 and cell.isupper() for cell in spellings if cell)
+    blank = [is_missing(cell) and _key(cell) not in _ANSWERS and not initials for cell in spellings]
+    return ["" if is_blank else _key(cell) for cell, is_blank in zip(spellings, blank, strict=True)]
+
+
+def _key(cell: str) -> str:
+    """Case and spaces make no other level, and neither does a code's being saved as 2.0, or a flag as True."""
+    key = printable(tidy(cell)).casefold()
+    with suppress(ValueError):
+        if len(key) < 16:  # longer codes would be rounded
+            return repr(float(key.replace(",", ".")) + 0.0)
+    return {"true": "1.0", "false": "0.0"}.get(key, key)
+
+
+def _codes(places: Labels, keys: list[str], known: list[str]) -> Labels:
+    found = pc.index_in(pa.array(keys, pa.string()), pa.array(known, pa.string())).fill_null(BLANK)
+    return np.asarray(found)[places]
