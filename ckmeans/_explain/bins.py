@@ -65,7 +65,7 @@ class Sample:
             named = named_levels(column)
             bins = level_bins(column, named, self.rows)
             return Binned(column, bins, self.segments.cross(bins, len(named) + 2), np.empty(0), named)
-        cuts = _cuts(column.values[self._balanced], min(MOST_BINS, math.isqrt(len(self.rows)) + 1))
+        cuts = _cuts(column.values[self._balanced], min(MOST_BINS, 2 * math.isqrt(len(self.rows))))
         values = column.values[self.rows]
         bins = np.where(np.isnan(values), 0, cuts.searchsorted(values, "right") + 1).astype(np.uint8)
         return Binned(column, bins, self.segments.cross(bins, len(cuts) + 2), cuts, np.empty(0, np.int64))

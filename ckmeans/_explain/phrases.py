@@ -21,14 +21,15 @@ Wording = Callable[[int], str]  # a segment's number, to words
 class Fact(NamedTuple):
     """The parts of a phrase: what it is about, and its figure in the segment and in all rows, as they are written."""
 
+    column: str | None
     subject: str
     here: str = ""  # empty where it would give a row away
     overall: str = ""
     figure: str = ""  # "median", "mean" or "share"
 
     @classmethod
-    def of_share(cls, subject: str, share: float, overall: float, extra_digits: int = 0) -> Fact:
-        return cls(subject, percent(share, extra_digits), percent(overall, extra_digits), "share")
+    def of_share(cls, column: str, subject: str, share: float, overall: float, extra_digits: int = 0) -> Fact:
+        return cls(column, subject, percent(share, extra_digits), percent(overall, extra_digits), "share")
 
     def __str__(self) -> str:
         if not self.here:
@@ -50,17 +51,21 @@ class Phrases:
         own = profile["segments"][segment]
         overall = profile["all"]
         if not self._has_figure(trait, segment):
-            return Fact(self.tag(trait, segment))
+            return Fact(trait.column, self.tag(trait, segment))
         if trait.kind == "measure":
             numerals = self.numerals[trait.column]
             # Where most cells hold one value, as with a count of children, only the mean shows the difference.
             figure = "mean" if own["median"] == overall["median"] and abs(trait.effect) >= NOTABLE / 2 else "median"
             here, everywhere = (numerals.rounded(each[figure], extra_digits) for each in (own, overall))
-            return Fact(short(trait.column), here, everywhere, figure)
+            return Fact(trait.column, short(trait.column), here, everywhere, figure)
         if trait.kind == "blank":
-            return Fact.of_share(f"{short(trait.column)} blank", own["blank"], overall["blank"], extra_digits)
+            return Fact.of_share(
+                trait.column, f"{short(trait.column)} blank", own["blank"], overall["blank"], extra_digits
+            )
         subject = self.level_name(trait.column, trait.level)
-        return Fact.of_share(subject, own["shares"][trait.level], overall["shares"][trait.level], extra_digits)
+        return Fact.of_share(
+            trait.column, subject, own["shares"][trait.level], overall["shares"][trait.level], extra_digits
+        )
 
     def tag(self, trait: Trait, segment: int, with_figure: bool = False) -> str:
         """A trait in a word or two."""
@@ -95,10 +100,8 @@ class Phrases:
             return [self.tag(trait, i, with_figure) for trait in traits[i]] or [f"segment {i}"]
 
         def brief(i: int) -> str:
-            """The two strongest of the traits that are true of the segment as a whole."""
-            apt = [trait for trait in traits[i] if self._can_name(trait, i)]
-            strongest = sorted(apt, key=lambda trait: -abs(trait.effect))[:2]
-            parts = [self.tag(trait, i) for trait in apt if trait in strongest] or tags(i)[:1]
+            """The first two traits that are true of the segment as a whole."""
+            parts = [self.tag(trait, i) for trait in traits[i] if self._can_name(trait, i)][:2] or tags(i)[:1]
             return ", ".join(parts) if len(", ".join(parts)) <= LONGEST_SEGMENT_NAME else parts[0]
 
         longer = [lambda i: ", ".join(tags(i)[:2]), lambda i: ", ".join(tags(i)), lambda i: ", ".join(tags(i, True))]

@@ -31,12 +31,12 @@ def describe_places(profiles: Sequence[Profile], centers: Sequence[Sequence[floa
     def by_regions(i: int) -> str:
         return ", ".join(map(short, regions[i])) or where(1)(i)
 
-    facts = [[Fact(where(1)(i))] for i in range(k)]
+    facts = [[Fact(None, where(1)(i))] for i in range(k)]
     for i, levels in enumerate(regions):
         for level in levels:
             assert column
             subject = f"{short(column['column'])}: {short(level)}"
-            facts[i].append(Fact.of_share(subject, shares[i][level], column["all"]["shares"][level]))
+            facts[i].append(Fact.of_share(column["column"], subject, shares[i][level], column["all"]["shares"][level]))
     return {
         "names": distinct(k, [by_regions, lambda i: f"{by_regions(i)}, {where(1)(i)}" if regions[i] else where(2)(i)]),
         "sets_apart": distinct(k, [where(1), where(2), where(4)]),

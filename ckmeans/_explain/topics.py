@@ -64,7 +64,7 @@ def describe_by_words(column: Text, segments: Segments) -> dict[str, Any]:
     texts = [str(cell or "") for cell in column.cells.to_pylist()]
     terms = telling_words(texts, segments.labels, segments.k)
 
-    facts = [[Fact.of_share(_quoted(term), term.share, term.overall) for term in own] for own in terms]
+    facts = [[Fact.of_share(column.name, _quoted(term), term.share, term.overall) for term in own] for own in terms]
 
     def phrases(most: int) -> Wording:
         return lambda i: ", ".join(map(str, facts[i][:most])) or NO_WORDS

@@ -15,10 +15,14 @@ from .segments import Segments, shares
 
 MOST_TRAITS = 3  # what fits on a line, and in a reader's head
 SHORTLIST = 40  # of a segment's traits, the strongest this many are weighed against each other
-# These three were set by reading the words for six business tables.
+# These were set by reading the words for six business tables.
 NOTABLE = 0.15  # the least score for a trait after the first; Cliff's delta is called negligible below 0.147
 ABSENCE = 0.6  # what a segment lacks ("DSL 0%") says less than what it has
-OWN_WORTH = 0.5  # what standing out from all rows adds to a trait's score, beside telling the segment from its rivals
+MEASURE = 0.85  # and a median ("MonthlyCharges 20") a little less than a level ("no InternetService")
+OWN_WORTH = 0.7  # what standing out from all rows adds to a trait's score, beside telling the segment from its rivals
+UNSEEN = 0.25  # what is left of a trait's worth against rivals where its figure equals that of all rows,
+PLAIN_TO_SEE = 0.7  # and the effect over which the rest is restored
+REPEATS = 4  # the power of their correlation that one trait has said of another: 6% at 0.5, and 66% at 0.9
 OVERLAP_ROWS = 2000  # enough for a correlation to within 0.02
 
 
@@ -88,7 +92,7 @@ class _Chooser:
         self.columns = np.unique([each.binned.column.name for each in candidates], return_inverse=True)[1]
         self.effects = np.column_stack([each.effects for each in candidates])
         self.is_measure = np.array([each.bin is None for each in candidates])
-        self.favour = np.where(self.is_measure | (self.effects > 0), 1, ABSENCE)
+        self.favour = np.where(self.is_measure, MEASURE, np.where(self.effects > 0, 1, ABSENCE))
         # Rounded, so that of two columns that say the same, the earlier wins and not the luckier.
         self.strength = (np.abs(self.effects) * self.favour).round(6)
         self.shortlists = np.argsort(-self.strength, axis=1, kind="stable")[:, :SHORTLIST]
@@ -115,7 +119,7 @@ class _Chooser:
         columns = self.columns[shortlist]
         present = ~self.is_measure[shortlist] & (effects > 0)
         # A figure next to that of all rows looks like no news, even if it does tell two segments apart.
-        visible = np.minimum(0.5 + np.abs(effects), 1)
+        visible = np.minimum(np.abs(effects) / PLAIN_TO_SEE + UNSEEN, 1)
         alike = np.ones(len(rivals))  # how much of each rival is not yet told apart
         fresh = self.favour[segment, shortlist].copy()  # how much of each trait is not yet said
         chosen: list[int] = []
@@ -127,7 +131,7 @@ class _Chooser:
                 break
             chosen.append(int(shortlist[best]))
             alike *= np.maximum(1 - tells[best], 0)
-            fresh *= np.maximum(1 - np.einsum("ij,j->i", vectors, vectors[best]) ** 2, 0)
+            fresh *= np.maximum(1 - np.einsum("ij,j->i", vectors, vectors[best]) ** REPEATS, 0)
             fresh[(columns == columns[best]) & ~(present & present[best])] = 0  # only levels can be listed together
             fresh[best] = 0
         return chosen

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._explain.explanation import explain
+from .._explain.places import describe_places
 from .._find_k.firmness import firmness_word
 from .._prepare.preparation import WildCells
 from .._segments.centers import centers, contrasts, typical_rows
@@ -21,7 +22,7 @@ from .._table.inputs import owners
 from .._table.selection import Selection, rows_of
 from .._table.table import Table
 from .._table.text import printable
-from . import words
+from . import findings
 from .decisions import preparation_lines
 from .words import Answer
 
@@ -35,7 +36,7 @@ def describe(fit: TableFit) -> Answer:
     numbers = fit.table.rows[fit.selection.usable]
     answer = _clusters(fit) | account(fit.table, fit.selection) | _preparation(fit, numbers)
     answer |= _explanation(fit) | _trust(fit) | _unusual(fit.norms.unusual(fit.rows), numbers)
-    answer["examples"] = [[_example(fit, row) for row in rows] for rows in _typical(fit)]
+    answer["examples"] = _examples(fit, answer)
     answer["min_size"] = getattr(fit.estimator, "min_size", None)
     answer["max_size"] = getattr(fit.estimator, "max_size", None)
     if fit.selection.weights is not None:
@@ -71,14 +72,16 @@ def account(table: Table, selection: Selection) -> Answer:
         "read_as": table.read_as,
         "rows": len(table.rows),
         "rows_used": len(selection.values),
-        "rows_left_out": {
-            why: {"count": len(rows), "rows": rows[:MOST_ROW_NUMBERS].tolist()}
-            for why, rows in selection.skipped.items()
-        },
+        "rows_left_out": _row_lists(selection.skipped),
+        "strays": _row_lists(selection.strays),
         "columns": selection.columns,
         "columns_left_out": selection.left_out,
         "warnings": selection.warnings,
     }
+
+
+def _row_lists(lists: dict[str, Indices]) -> Answer:
+    return {key: {"count": len(rows), "rows": rows[:MOST_ROW_NUMBERS].tolist()} for key, rows in lists.items()}
 
 
 def _clusters(fit: TableFit) -> Answer:
@@ -145,9 +148,10 @@ def _explanation(fit: TableFit) -> Answer:
     used = [one.name for one in selection.inputs if not (fit.preparation.muted and one.kind == "category")]
     labels = fit.estimator.labels_[rows]
     weights = None if selection.weights is None else selection.weights[rows]
-    explanation = explain(columns, used, labels, fit.n_clusters, weights) | {"rows_profiled": len(labels)}
+    explanation = explain(columns, used, labels, fit.n_clusters, weights)
+    explanation["rows_profiled"] = len(labels)
     if fit.scaling.kind == "geo":
-        explanation["sets_apart"] = [words.place(*center) for center in centers(fit)]
+        explanation |= describe_places(explanation["profiles"], centers(fit))
     return explanation
 
 
@@ -176,22 +180,24 @@ def _unusual(unusual: Unusual, numbers: Indices) -> Answer:
     return {"unusual": listed, "n_unusual": len(unusual.rows)}
 
 
-def _typical(fit: TableFit) -> list[Indices]:
-    """As places in the table."""
-    places = np.flatnonzero(fit.selection.usable)
-    return [places[rows] for rows in typical_rows(fit, EXAMPLES if fit.n_clusters <= words.MOST_CLUSTERS else 0)]
+def _examples(fit: TableFit, answer: Answer) -> list[list[Answer]]:
+    """For each segment that is shown to people. The cells that name a row come first, then those that matter most."""
+    ranked = sorted(answer["profiles"], key=lambda each: (each["kind"] != "text", not each["used"]))
+    places = {name: i for i, name in enumerate(fit.table.names)}
+    columns = {each["column"]: places[each["column"]] for each in ranked[:MOST_EXAMPLE_CELLS]}
+    in_table = np.flatnonzero(fit.selection.usable)
+    shown = set(findings.shown_segments(answer))
+    return [
+        [_example(fit.table, row, columns) for row in in_table[rows]] if segment in shown else []
+        for segment, rows in enumerate(typical_rows(fit, EXAMPLES))
+    ]
 
 
-def _example(fit: TableFit, row: int) -> Answer:
-    """The cells of the columns that are profiled: first those that were clustered."""
-    table = fit.table
-    places = {name: i for i, name in enumerate(table.names)}
-    used = [one.name for one in fit.selection.inputs if one.kind != "vector"]
-    names = list(dict.fromkeys([*used, *(column.name for column in fit.selection.profiled)]))[:MOST_EXAMPLE_CELLS]
+def _example(table: Table, row: int, columns: dict[str, int]) -> Answer:
     if table.array is not None:
-        cells = {name: f"{table.array[row, places[name]]:.6g}" for name in names}
+        cells = {name: f"{table.array[row, place]:.6g}" for name, place in columns.items()}
     else:
-        found = {name: table.cells[places[name]][int(row)].as_py() for name in names}
+        found = {name: table.cells[place][int(row)].as_py() for name, place in columns.items()}
         cells = {name: "" if cell is None else printable(str(cell)) for name, cell in found.items()}
     return {"row": int(table.rows[row]), "cells": cells}
 

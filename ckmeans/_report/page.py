@@ -2,157 +2,87 @@
 
 from __future__ import annotations
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+import math
+import re
+from functools import cache
 
 import jinja2
-import matplotlib
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
+from markupsafe import Markup
 
-from .._auto import AutoKMeans
-from .._find_k.measure import gaps
+from .._explain.figures import percent, short
 from .._segments.table_fit import TableFit
 from .._support.version import __version__
-from .._table.text import count, figure
-from . import words
-from .plot import COLORS, plot, plot_pieces
-from .sample import MOST_COMPARED, Sample, SseCurve
+from .._table.text import count
+from . import colors, findings, words
+from .cards import make_cards
+from .gaps import gap_table, link_table
+from .grids import Line, lay_out
+from .pictures import draw_all, is_projected
+from .plot import MOST_IN_LEGEND
+from .sample import MOST_COMPARED, Sample
+from .splits import Band, diagram
 
-LARGE = (7.5, 4.6)  # inches: a picture across the page, and one of a pair
-SMALL = (4.2, 2.8)
-LONGEST_AXIS_NAME = 40
-MOST_GAPS = 30
-# Text stays text in the SVG, so that the browser draws any script; fixed ids make the same input give the same page.
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "ckmeans", "text.usetex": False, "font.size": 9}
+PHONE_CHARACTERS = 44  # digits of a grid's text across a screen of 390 pixels
+_JOINTS = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])|(?<=\w_)(?=\w)")  # of MonthlyCharges and cash_advance
 
 
-def render(title: str, answer: words.Answer, fit: TableFit, sample: Sample, curve: SseCurve | None) -> str:
-    """The page, as HTML."""
-    search = fit.search
-    with _style():
-        pictures = {"scatter": _svg(lambda ax: _scatter(ax, fit, sample, sample.labels))}
-        if curve:
-            pictures["sse"] = _svg(lambda ax: _sse_by_k(ax, curve, fit.n_clusters), SMALL)
-        if search:
-            pictures["pieces"] = _svg(lambda ax: plot_pieces(search, sample.scaled, ax=ax, columns=_scaled_names(fit)))
-        if fit.estimator is not search:
-            pictures["history"] = _svg(lambda ax: _curve(ax, "iteration", None, fit.estimator.sse_history_), SMALL)
+def render(answer: words.Answer, fit: TableFit, sample: Sample, examples: bool) -> str:
+    """The page, as HTML. It holds no row of the table, unless `examples` asks for the most typical ones."""
+    k = answer["k"]
+    tints = colors.apart(sample.scaled, sample.labels, k) if fit.scaling.kind == "geo" else colors.in_turn(k)
+    pictures = draw_all(fit, sample, tints)
+    cards = make_cards(answer)
+    segments = [card.segment for card in cards]
+    if not fit.search:
+        gaps = gap_table(sample.scaled, sample.labels)
+    elif fit.kind == "found" or pictures["pieces"]:
+        gaps = link_table(fit.search)
+    else:  # the links lie between other groups than the answer's, or between pieces that no picture shows
+        gaps = []
+    return _template().render(
+        title=fit.table.title,
+        answer=answer,
+        cards=cards,
+        examples={i: findings.example_lines(answer, i) for i in segments} if examples else None,
+        grids=lay_out(findings.shown_profiles(answer), segments),
+        splits=diagram(answer["other_k"], k),
+        account=[*words.reading_lines(answer), *answer["preparation"], *words.stray_lines(answer)],
+        pictures=pictures,
+        projected=is_projected(sample),
+        gaps=gaps,
+        sampled=count(len(sample.labels), "row") if len(sample.labels) < answer["rows_used"] else None,
+        tint=lambda segment: f"c{tints[segment % k]}",
+    )
 
+
+@cache
+def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader(__package__, "")
     page = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return page.get_template("report.html.jinja").render(
-        title=title,
-        answer=answer,
-        words=words,
-        pictures=pictures,
-        colors=COLORS,
-        gaps=_links(search) if search else _gaps(sample.scaled, sample.labels),
-        sampled=count(len(sample.labels), "row") if len(sample.labels) < answer["rows_used"] else None,
-        most_compared=MOST_COMPARED,
-        version=__version__,
+    page.filters |= {"percent": percent, "short": short, "breakable": _breakable, "outline": _outline}
+    page.globals |= {"words": words, "findings": findings, "count": count, "across_a_phone": _across_a_phone}
+    page.globals |= {"palette": colors.palette(), "most_in_legend": MOST_IN_LEGEND, "most_compared": MOST_COMPARED}
+    return page.get_template("report.html.jinja", globals={"version": __version__})
+
+
+def _breakable(text: str) -> Markup:
+    """Escaped, and free to wrap where a column's name joins two words."""
+    return Markup("<wbr>").join(_JOINTS.split(text))
+
+
+def _across_a_phone(lines: list[Line]) -> int:
+    """How many of a line's cells a phone shows side by side, so that they wrap into rows of about equal length."""
+    longest = max(
+        len(text) for line in lines for cell in line.cells for text in (cell.text, *cell.note.split(), "100%")
     )
+    cells = len(lines[0].cells)
+    rows = math.ceil(cells / max(PHONE_CHARACTERS // (longest + 1), 1))
+    return math.ceil(cells / rows)
 
 
-def save_scatter(path: Path, fit: TableFit, sample: Sample, labelled: bool) -> None:
-    """Save the page's scatter plot as a picture of its own, with or without the clusters."""
-    with _style():
-        picture = _picture(lambda ax: _scatter(ax, fit, sample, sample.labels if labelled else None))
-        picture.savefig(path, dpi=130, metadata={"Software": "ckmeans"})  # so the command knows that it may replace it
-
-
-@contextmanager
-def _style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        yield
-
-
-def _names(fit: TableFit) -> list[str]:
-    return [one.name[:LONGEST_AXIS_NAME] for one in fit.selection.inputs for _ in range(one.width)]
-
-
-def _scaled_names(fit: TableFit) -> list[str] | None:
-    if fit.scaling.kind == "geo":  # on the globe, two columns have become three
-        return None
-    return _names(fit) if fit.scaling.kind == "none" else [f"{name}, scaled" for name in _names(fit)]
-
-
-def _scatter(ax: Axes, fit: TableFit, sample: Sample, labels: NDArray[Any] | None) -> None:
-    names = _names(fit)
-    if fit.scaling.kind == "geo":
-        _map(ax, sample.values, labels, names)
-    else:
-        plot(sample.scaled if len(names) > 2 or fit.preparation.places else sample.values, labels, ax=ax, columns=names)
-
-
-def _picture(draw: Callable[[Axes], object], size: tuple[float, float] = LARGE) -> Figure:
-    picture = Figure(size, layout="constrained")
-    draw(picture.subplots())
-    return picture
-
-
-def _svg(draw: Callable[[Axes], object], size: tuple[float, float] = LARGE) -> str:
-    """A picture as the address of an <img>, inside which a browser runs nothing."""
-    file = io.BytesIO()
-    _picture(draw, size).savefig(file, format="svg", dpi=150, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-def _map(ax: Axes, degrees: NDArray[Any], labels: NDArray[Any] | None, names: list[str]) -> None:
-    """Longitude against latitude, cut open where there are no places."""
-    around = np.sort(degrees[:, 1] % 360)
-    west = around[np.diff(around, prepend=around[-1] - 360).argmax()]
-    plot(
-        np.column_stack([(degrees[:, 1] % 360 - west) % 360 + west, degrees[:, 0]]), labels, ax=ax, columns=names[::-1]
-    )
-    ax.xaxis.set_major_formatter(lambda longitude, _: f"{(longitude + 180) % 360 - 180:g}")
-
-
-def _sse_by_k(ax: Axes, curve: SseCurve, k: int) -> None:
-    _curve(ax, "number of clusters, k", curve.ks, curve.sse)
-    ax.axvline(k, color=COLORS[5], linestyle=":")
-
-
-def _curve(ax: Axes, name: str, x: NDArray[Any] | None, sse: Any) -> None:
-    ax.plot(np.arange(len(sse)) if x is None else x, sse, "o-", color=COLORS[0], markersize=3)
-    ax.set(xlabel=name, ylabel="SSE")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.spines[["top", "right"]].set_visible(False)
-
-
-def _links(search: AutoKMeans) -> list[list[str]]:
-    """The weakest link between each two groups or, within a single group, the links that came nearest to a gap."""
-    links = np.sort(search.links_, order="evidence")
-    ends = np.column_stack([links["a"], links["b"]])
-    if search.n_clusters_ == 1:
-        chosen = np.arange(len(links))[:-6:-1]
-    else:
-        ends = np.sort(search.piece_groups_[ends], axis=1)
-        firsts = np.sort(np.unique(ends, axis=0, return_index=True)[1])
-        chosen = firsts[ends[firsts, 0] != ends[firsts, 1]][:MOST_GAPS]
-    rows = [["pieces" if search.n_clusters_ == 1 else "clusters", "gap", "spacing", "evidence", "decision"]]
-    for link, (a, b) in zip(links[chosen], ends[chosen], strict=True):
-        figures = [figure(link[field]) for field in ("intval", "aver", "evidence")]
-        rows.append([f"{a} and {b}", *figures, f"{'merged' if link['merged'] else 'kept apart'}: {link['reason']}"])
-    return rows
-
-
-def _gaps(X: NDArray[Any], labels: NDArray[Any]) -> list[list[str]]:
-    """The gap from each cluster to its nearest neighbour, narrowest first."""
-    rows = [["clusters", "gap", "spacing"]]
-    if 0 < labels.max() < MOST_COMPARED:
-        found = gaps(X, labels)
-        nearest = np.where(np.eye(len(found.cd), dtype=bool), np.inf, found.cd).argmin(axis=1)
-        pairs = {(min(a, b), max(a, b)) for a, b in enumerate(nearest.tolist())}
-        for a, b in sorted(pairs, key=lambda pair: found.intval[pair])[:MOST_GAPS]:
-            rows.append([f"{a} and {b}", figure(found.intval[a, b]), figure(found.aver[[a, b]].mean())])
-    return rows
+def _outline(band: Band) -> str:
+    """A band as an SVG path, in a box 1,000 wide and 10 high."""
+    top, bottom, width = (round(1000 * share, 1) for share in band[:3])
+    top_end = round(top + width, 1)
+    bottom_end = round(bottom + width, 1)
+    return f"M{top} 0C{top} 5 {bottom} 5 {bottom} 10H{bottom_end}C{bottom_end} 5 {top_end} 5 {top_end} 0Z"

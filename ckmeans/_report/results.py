@@ -10,7 +10,7 @@ from .._segments.table_fit import TableFit
 from .._support.extras import needing
 from .._table.arrow import like
 from .answer import describe
-from .sample import Sample, draw_sample, sse_curve
+from .sample import Sample, draw_sample
 from .words import Answer
 
 
@@ -37,4 +37,4 @@ class Results:
     def page(self, examples: bool) -> str:
         with needing("cli"):
             from .page import render  # matplotlib is slow to load
-        return render(self.fit.table.title, self.answer, self.fit, self.sample, sse_curve(self.fit, self.sample))
+        return render(self.answer, self.fit, self.sample, examples)

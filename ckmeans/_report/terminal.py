@@ -17,8 +17,8 @@ def console() -> Console:
     )
 
 
-def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> None:
-    """Print rows below the first, which is the header. Columns not in `left` hold numbers."""
+def table_text(rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> str:
+    """Rows below the first, which is the header. Columns not in `left` hold numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(rows[0]):
         table.add_column(name, justify="left" if i in left else "right", overflow="fold")
@@ -26,4 +26,4 @@ def print_table(rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> None
         table.add_row(*row)
     with (out := console()).capture() as captured:
         out.print(table)
-    print("", *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())

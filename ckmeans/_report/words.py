@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._find_k.firmness import firmness_word
-from .._table.text import count, figure, numbers, some
+from .._table.text import count, figure, some
 
 Answer = dict[str, Any]
 
@@ -38,6 +38,14 @@ def reading_lines(answer: Answer) -> list[str]:
     return lines
 
 
+def stray_lines(answer: Answer) -> list[str]:
+    """Where a column of numbers has other text. Unlike the warnings, these do not quote the cells."""
+    return [
+        f"{name} has {count(part['count'], 'cell')} with no number, in row {some(part['rows'], 15, part['count'])}."
+        for name, part in answer["strays"].items()
+    ]
+
+
 def far_line(rows: list[int]) -> str:
     line = f"Far from every cluster: {count(len(rows), 'row')}"
     return f"{line}: {some(rows)}." if len(rows) else f"{line}."
@@ -60,7 +68,7 @@ def verdict(answer: Answer) -> str:
         why = "No separated groups: the rows form one group."
         if found > 1:
             why = f"No useful groups: the {found} that gaps show are too weak or too uneven (--groups all gives them)."
-        split = f" Below is the most stable and distinct split, into k = {k}: its borders are a convenience, not gaps."
+        split = f" The most stable and distinct split has k = {k}: its borders are a convenience, not gaps."
         return why + (split if k > 1 else "")
     weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness_word(firmness) == "weak"]
     sure = {
@@ -78,8 +86,11 @@ def sse_line(answer: Answer) -> str:
     return f"SSE {figure(answer['sse'], 6)}{units if answer['metric'] == 'euclidean' else ' (rows at unit length)'}"
 
 
-def partition_lines(answer: Answer) -> list[str]:
-    """The limits on size, the clusters' weights and one column's class boundaries, where there are any."""
+def partition_lines(answer: Answer, extremes: bool = True) -> list[str]:
+    """The limits on size, the clusters' weights and one column's class boundaries, where there are any.
+
+    The outer boundaries are the `extremes`: two rows' own values.
+    """
     lines = []
     limits = {"at least": answer["min_size"], "at most": answer["max_size"]}
     if answer["min_size"] == answer["max_size"]:
@@ -90,8 +101,8 @@ def partition_lines(answer: Answer) -> list[str]:
     if "weights" in answer:
         weights = some([f"{weight:.6g}" for weight in answer["weights"]], MOST_CLUSTERS)
         lines.append(f"Rows are weighted by {answer['weight_column']}. The clusters have {weights}.")
-    if "edges" in answer:
-        lines.append(f"Class boundaries: {some([f'{edge:.15g}' for edge in _short(answer['edges'])], MOST_CLUSTERS)}.")
+    if "edges" in answer and (edges := _short(answer["edges"])[slice(None) if extremes else slice(1, -1)]):
+        lines.append(f"Class boundaries: {some([f'{edge:.15g}' for edge in edges], MOST_CLUSTERS)}.")
     return lines
 
 
@@ -102,38 +113,3 @@ def _short(edges: list[float]) -> list[float]:
         return edges
     precision = min(steps.sum() * 1e-6, steps[steps > 0].min() * 1e-3)
     return [round(edge, -math.floor(math.log10(precision))) for edge in edges]
-
-
-def place(latitude: float, longitude: float) -> str:
-    return f"around {abs(latitude):.1f} {'NS'[latitude < 0]}, {abs(longitude):.1f} {'EW'[longitude < 0]}"
-
-
-def cluster_table(answer: Answer) -> list[list[str]]:
-    found = bool(answer["firmness"])
-    rows = [["cluster", "rows", "share", *["gap"] * found, "what sets it apart"]]
-    for i, size in enumerate(answer["sizes"][:MOST_CLUSTERS]):
-        gap = [firmness_word(answer["firmness"][i])] if found else []
-        rows.append([str(i), f"{size:,}", f"{size / answer['rows_used']:.1%}", *gap, answer["sets_apart"][i]])
-    return rows
-
-
-def shown_columns(answer: Answer) -> list[int]:
-    """The columns in which the clusters differ most, in the table's order."""
-    numeric = [j for j in range(len(answer["columns"])) if all(isinstance(c[j], float) for c in answer["centers"])]
-    return sorted(sorted(numeric, key=lambda j: -max(abs(row[j]) for row in answer["contrast"]))[:MOST_COLUMNS])
-
-
-def center_table(answer: Answer) -> list[list[str]]:
-    """A row for each cluster, and a column for each of `shown_columns`."""
-    shown = shown_columns(answer)
-    columns = [numbers([center[j] for center in answer["centers"][:MOST_CLUSTERS]]) for j in shown]
-    body = [[str(i), *row] for i, row in enumerate(zip(*columns, strict=True))]
-    return [["cluster", *(answer["columns"][j] for j in shown)], *body]
-
-
-def cut_short(answer: Answer) -> str:
-    parts = [f"the {MOST_CLUSTERS} {'first' if 'edges' in answer else 'largest'} clusters"] * (
-        answer["k"] > MOST_CLUSTERS
-    )
-    parts += [f"the {MOST_COLUMNS} columns that differ most"] * (len(answer["columns"]) > MOST_COLUMNS)
-    return f"The tables show {' and '.join(parts)}; --json has all." if parts else ""

@@ -29,6 +29,7 @@ class Selection:
     usable: Mask  # for each row of the table
     blanks: NDArray[np.int64]  # for each column of `values`, how many cells are NaN
     skipped: dict[str, NDArray[np.int64]] = field(default_factory=dict)  # why: row numbers
+    strays: dict[str, NDArray[np.int64]] = field(default_factory=dict)  # column: rows with text in place of a number
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth a line, but no warning
@@ -65,6 +66,7 @@ def gather(
     selection.skipped = {why: table.rows[mask] for why, mask in skipped.items() if mask.any()}
     for i, column in numbers.items():
         if len(at := np.flatnonzero(column.strays & ~totals)):
+            selection.strays[table.names[i]] = table.rows[at]
             first = [f"row {table.rows[j]} ({printable(str(table.cells[i][int(j)]))[:40]!r})" for j in at[:5]]
             unit = f" in {column.unit}" if column.unit else ""
             fate = "taken as blank" if usable[at].all() else "left without a cluster"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 
@@ -18,16 +17,6 @@ def some(items: Sequence[Any] | NDArray[Any], most: int = 10, total: int | None 
     """The first few items, and how many more there are. `total` counts them if the list is already cut short."""
     more = (len(items) if total is None else total) - most
     return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
-
-
-def numbers(values: list[float]) -> list[str]:
-    """Format a column alike, with three digits of the differences within it."""
-    largest = max(map(abs, values))
-    scale = max(max(values) - min(values), largest * 1e-9) if len(set(values)) > 1 else largest
-    if not (scale > 1e-5 and largest < 1e13):
-        return [f"{value:.6g}" for value in values]
-    decimals = max(0, 2 - int(np.floor(np.log10(min(scale, largest)))))
-    return [f"{value:z,.{decimals}f}" for value in values]
 
 
 def figure(value: float, digits: int = 3) -> str:

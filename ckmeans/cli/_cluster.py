@@ -49,6 +49,6 @@ def _write(folder: Path, model: TableModel, results: Results, examples: bool) ->
     model.save(folder / MODEL)
     model.report(folder / REPORT, examples)
     if fit.trace:
-        page = require("ckmeans._report.page", "cli")
-        page.save_scatter(folder / BEFORE, fit, results.sample, labelled=False)
-        page.save_scatter(folder / AFTER, fit, results.sample, labelled=True)
+        pictures = require("ckmeans._report.pictures", "cli")
+        pictures.save_scatter(folder / BEFORE, fit, results.sample, labelled=False)
+        pictures.save_scatter(folder / AFTER, fit, results.sample, labelled=True)
