@@ -2,8 +2,11 @@
 #
 # No declaration here names a memoryview: each module that cimported one would grow by 120 kB of Cython's support code.
 
+from libc.float cimport DBL_MAX, FLT_MAX
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
+from ._engine.rows.dtypes cimport FLOAT32
 from ._engine.runtime.context cimport failed
 from ._engine.runtime.memory cimport Arena
 from ._engine.seam cimport Source
@@ -37,6 +40,11 @@ cdef inline void count_iteration(Run* run) noexcept nogil:
     if run.hook != NULL and not failed(run.source.context):
         run.iterations += 1
         run.hook(run)
+
+
+cdef inline bint fits_in_center(const Source* source, double value) noexcept nogil:
+    """Whether it is finite in the precision in which centres are returned."""
+    return fabs(value) <= (<double>FLT_MAX if source.dtype == FLOAT32 else DBL_MAX)
 
 
 cdef inline bint has_empty_cluster(const Source* source) noexcept nogil:

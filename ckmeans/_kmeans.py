@@ -16,10 +16,11 @@ from ._data.dataset import Dataset, Observer
 from ._data.opening import open_dataset
 from ._data.sizes.fit import fit_within_limits
 from ._data.starts import count_runs, given_starts
-from ._fit import bindings
 from ._support.types import Doubles, Floats, Labels
+from ._support.watching import Progress, watching
 
 RUNS_FROM_POOR_STARTS = 10
+VERBOSE_SECONDS = 1.0  # between lines on the stages of a long fit
 
 
 class Iteration(NamedTuple):
@@ -52,6 +53,11 @@ def _also(category: type[Warning]) -> type[Warning]:
     return type(FewDistinctRowsWarning.__name__, (FewDistinctRowsWarning, category), {"__reduce__": reduce})
 
 
+def _print_stage(progress: Progress) -> None:
+    if progress.stage != "iteration":  # each of those has its line
+        print(progress, flush=True)
+
+
 class KMeans(CenterModel):
     """Exact k-means, with scikit-learn's arguments, attributes and methods.
 
@@ -60,13 +66,16 @@ class KMeans(CenterModel):
     n_clusters : the number of clusters.
     min_size, max_size : limits on each cluster's number of rows or, with `sample_weight`, on its weight. `labels_` are
         then the cheapest that keep them, and `predict` still gives each row its nearest centre.
+    effort : "full" seeks the lowest SSE. "fast" is one hierarchical fit with clusters of fairly even sizes, for a
+        vector index. Labels and the SSE are exact either way.
     init : "k-means++" seeds greedily, and then moves useless centres to where the error is; in one column it gives
         the exact optimum. The others are plain Lloyd iteration: "random" distinct rows, an array of centres, or
         `init(X, n_clusters, random_state)`.
     n_init : the number of runs, of which the lowest SSE is kept. "auto" is 10 for "random" or a callable, else 1.
     max_iter : the most iterations in a run.
     tol, abs_tol : a run stops when no label changes, or the SSE falls by less than `tol` times itself, or `abs_tol`.
-    verbose : print each iteration's SSE.
+        None is 1e-5, or up to 1e-3 where the default start takes longer steps on a large table.
+    verbose : print each iteration's SSE, and the stages of a long fit.
     random_state : a seed, a NumPy generator, or None for NumPy's global state.
     copy_x, algorithm : accepted and ignored. X is never written to, and the engine picks its own path.
     metric : "euclidean", or "cosine" to cluster the rows' directions around centres of length 1.
@@ -81,8 +90,9 @@ class KMeans(CenterModel):
     """
 
     _model_attributes = "cluster_centers_", "inertia_", "n_iter_", "sse_history_", "n_features_in_", "_total_weight"
-    min_size: float | None = None  # for pickles of 0.1.0, which have neither
+    min_size: float | None = None  # for pickles of 0.1.0, which have none of these
     max_size: float | None = None
+    effort: str = "full"
 
     def __init__(
         self,
@@ -90,10 +100,11 @@ class KMeans(CenterModel):
         *,
         min_size: float | None = None,
         max_size: float | None = None,
+        effort: str = "full",
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = bindings.DEFAULT_TOL,
+        tol: float | None = None,
         abs_tol: float = 0.0,
         verbose: int = 0,
         random_state: Any = 0,
@@ -106,6 +117,7 @@ class KMeans(CenterModel):
         self.n_clusters = n_clusters
         self.min_size = min_size
         self.max_size = max_size
+        self.effort = effort
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -123,7 +135,11 @@ class KMeans(CenterModel):
         """Cluster the rows of X: an array, a memory map, a DataFrame, a sparse matrix or Dask's. `y` is ignored."""
         names = self._first_names(X)
         dataset = open_dataset(X, sample_weight, self.metric, self.n_threads, many_passes=True)
-        self._fit(dataset)
+        if self.verbose:
+            with watching(_print_stage, VERBOSE_SECONDS):
+                self._fit(dataset)
+        else:
+            self._fit(dataset)
         self._remember_columns(names, dataset.shape[1])
         return self
 
@@ -131,7 +147,7 @@ class KMeans(CenterModel):
         k = checks.check_n_clusters(self.n_clusters, dataset.shape[0])
         checks.check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         max_iter = checks.check_count(self.max_iter, "max_iter")
-        tol = checks.check_amount(self.tol, "tol")
+        tol = None if self.tol is None else checks.check_amount(self.tol, "tol")
         abs_tol = checks.check_amount(self.abs_tol, "abs_tol")
         seed = checks.check_seed(self.random_state)
         observer = self._observer(dataset.dtype) if self.verbose or self.callback is not None else None
@@ -139,8 +155,16 @@ class KMeans(CenterModel):
         named = isinstance(init, str)
         runs = count_runs(init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=4)
         search = named and init == "k-means++"
+        limited = self.min_size is not None or self.max_size is not None
+        checks.check_choice(self.effort, "effort", ("full", "fast"))
+        if self.effort == "fast":
+            if limited or not search:
+                raise ValueError('effort="fast" chooses its own start and sizes: leave out init, min_size and max_size')
+            init = "hierarchy"
+            search = False
+            max_iter = 1  # for a start that has seen only a sample
         fit: Callable[..., tuple[Doubles, Labels, Doubles]] = dataset.fit
-        if self.min_size is not None or self.max_size is not None:
+        if limited:
             fit = partial(fit_within_limits, dataset, min_size=self.min_size, max_size=self.max_size)
         centers, self.labels_, self.sse_history_ = fit(
             k,

@@ -73,3 +73,13 @@ cdef int fit_f64(
     int64_t max_iter, double tol, uint64_t seed, int threads,
     double* centers, int32_t* labels, double* sse, int64_t* iterations, int64_t* found,
 ) noexcept nogil
+
+# KMeans(k, effort="fast", random_state=seed). `labels` and the outputs after it may be NULL.
+cdef int fit_fast_f32(
+    const float* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads,
+    float* centers, int32_t* labels, double* sse, int64_t* found,
+) noexcept nogil
+cdef int fit_fast_f64(
+    const double* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads,
+    double* centers, int32_t* labels, double* sse, int64_t* found,
+) noexcept nogil

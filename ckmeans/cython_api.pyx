@@ -12,7 +12,7 @@ from ._engine.runtime.context cimport Context, failed
 from ._engine.runtime.memory cimport Arena, allocate_zeros, new_arena, new_doubles, new_int32s, release
 from ._engine.runtime.pool cimport new_context
 from ._engine.seam cimport Source
-from ._fit.options cimport GIVEN, Options, default_budget, default_options
+from ._fit.options cimport AUTO_TOL, GIVEN, HIERARCHY, Options, default_budget, default_options
 from ._fit.restarts cimport Result, fit_rows
 from ._fit.starts cimport require_finite
 
@@ -154,7 +154,7 @@ cdef int assign_any(Rows rows, const void* centers, int64_t k, int threads, int3
         return BAD_POINTER
     cdef double* doubles = read_centers(&call, centers)
     if not failed(&call.context):
-        kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), labels)
+        kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), labels, NULL)
     return finish(&call)
 
 
@@ -224,7 +224,7 @@ cdef int sse_any(
     if labels == NULL:
         nearest = new_int32s(&call.arena, rows.n)
         if not failed(&call.context):
-            kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), nearest)
+            kernel().assign(&call.context, rows, doubles, k, default_budget(&rows), nearest, NULL)
         labels = nearest
     summarise(&call, doubles, labels, &source)
     if not failed(&call.context):
@@ -270,6 +270,15 @@ cdef Options fit_options(int64_t k, int64_t runs, int64_t max_iter, double tol, 
     return options
 
 
+cdef Options fast_options(int64_t k, uint64_t seed) noexcept nogil:
+    cdef Options options = default_options(k)
+    options.seed = seed
+    options.start = HIERARCHY
+    options.search = False
+    options.thorough = False
+    return options
+
+
 cdef int fit_any(Rows rows, const void* start, Options options, int threads, FitOutputs out) noexcept nogil:
     cdef Call call
     cdef Result result
@@ -284,7 +293,7 @@ cdef int fit_any(Rows rows, const void* start, Options options, int threads, Fit
         return BAD_POINTER
     if not (aligned(out.iterations, sizeof(int64_t)) and aligned(out.found, sizeof(int64_t))):
         return BAD_POINTER
-    if options.runs < 1 or options.max_iter < 1 or not 0 <= options.tol < INFINITY:
+    if options.runs < 1 or options.max_iter < 1 or not (options.tol == AUTO_TOL or 0 <= options.tol < INFINITY):
         return BAD_OPTION
 
     if start != NULL:  # one run of plain Lloyd iteration, whose centres keep their order
@@ -386,3 +395,19 @@ cdef int fit_f64(
     cdef Options options = fit_options(k=k, runs=runs, max_iter=max_iter, tol=tol, seed=seed)
     cdef FitOutputs out = FitOutputs(centers=centers, labels=labels, sse=sse, iterations=iterations, found=found)
     return fit_any(rows, start, options, threads, out)
+
+
+cdef int fit_fast_f32(
+    const float* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads,
+    float* centers, int32_t* labels, double* sse, int64_t* found,
+) noexcept nogil:
+    cdef FitOutputs out = FitOutputs(centers=centers, labels=labels, sse=sse, iterations=NULL, found=found)
+    return fit_any(dense_rows(X, FLOAT32, n, d, weights), NULL, fast_options(k, seed), threads, out)
+
+
+cdef int fit_fast_f64(
+    const double* X, int64_t n, int64_t d, const double* weights, int64_t k, uint64_t seed, int threads,
+    double* centers, int32_t* labels, double* sse, int64_t* found,
+) noexcept nogil:
+    cdef FitOutputs out = FitOutputs(centers=centers, labels=labels, sse=sse, iterations=NULL, found=found)
+    return fit_any(dense_rows(X, FLOAT64, n, d, weights), NULL, fast_options(k, seed), threads, out)

@@ -154,8 +154,8 @@ class DaskDataset(ChunkedDataset):
         return self.per_row(function, np.int32), statistics
 
     def _draw_start(self, name: str, k: int, seed: int, max_iter: int) -> Doubles:
-        """For k-means++, only candidates leave the workers."""
-        if name == "random":
+        """For k-means++, only candidates leave the workers. With many clusters, they would be as many as a sample."""
+        if name == "random" or bindings.starts_hierarchically(name, k):
             return super()._draw_start(name, k, seed, max_iter)
         n = self.shape[0]
         size = bindings.start_sample_size(k=k, start=name, n=n, d=1)  # no cell is copied, so the width is no limit

@@ -31,7 +31,7 @@ class FitOptions(TypedDict, total=False):
     thorough: bool
     renumber: bool
     max_iter: int
-    tol: float
+    tol: float | None
     abs_tol: float
     seed: int
     observer: Observer | None
@@ -167,7 +167,7 @@ class Dataset:
     def draw_starts(
         self, name: str, k: int, runs: int, seed: int, max_iter: int = bindings.DEFAULT_MAX_ITER
     ) -> Doubles:
-        """Each run's centres by "k-means++" or "random", as runs x k x d. `max_iter` bounds the runs on a sample."""
+        """Each run's centres by the name of a start, as runs x k x d. `max_iter` bounds the runs on a sample."""
         starts = np.empty((runs, k, self.shape[1]))
         for run in range(runs):
             starts[run] = self._draw_start(name, k, (seed + run) % (1 << 64), max_iter)
@@ -315,6 +315,7 @@ class Part(Dataset):
                 n=n,
                 seed=seed,
                 weights=self.weights,
+                spherical=self.metric == "cosine" and bindings.starts_hierarchically(name, k),
                 max_iter=max_iter,
                 threads=self.threads(),
             )

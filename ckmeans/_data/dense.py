@@ -85,6 +85,8 @@ class DenseDataset(Part):
         threads = job_threads(self.n_threads, rows.size * k)
         if rows.base is not None:
             budget = min(budget, memory_budget(rows))
+            if isinstance(start, str) and not bindings.can_start_from_all(start, k, len(rows), budget):
+                start = self.draw_starts(start, k, options.get("runs", 1), options.get("seed", 0))
         try:
             if self.metric == "cosine":
                 return bindings.fit(rows, k, start, self.weights, threads, budget, spherical=True, **options)

@@ -109,11 +109,12 @@ cdef inline void assign_block(Block* block, const double* centers, const int32_t
 
 
 cdef inline void assign_once(
-    Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
+    Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out, int64_t* won_ties
 ) noexcept nogil:
     cdef Block block
     block.arena = new_arena(context)
     open_block(&block, rows, k, budget, out)
+    block.problem.won_ties = won_ties
     if not failed(context):
         assign_block(&block, centers, block.problem.all_centers)
     close_block(&block)

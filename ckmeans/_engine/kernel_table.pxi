@@ -9,6 +9,7 @@ from .block cimport assign_once, prepare_block, step_with_labels
 from .rows.distances cimport all_distances
 from .rows.exact cimport squared_between
 from .rows.merges cimport cheapest_merges
+from .rows.widen cimport widen_row
 from .scan cimport scan_centers
 from .seam cimport Kernel
 from .search cimport search_centers
@@ -27,6 +28,7 @@ cdef Kernel entry_points = Kernel(
     assign_sparse=assign_sparse,
     sparse_nearest=search_sparse,
     sparse_distances=sparse_distances,
+    widen_row=widen_row,
     squared_distance=squared_between,
     cheapest_merges=cheapest_merges,
 )

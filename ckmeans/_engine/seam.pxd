@@ -44,9 +44,10 @@ cdef struct Kernel:
     void (*prepare)(Context* context, Rows rows, int64_t k, double budget, Source* out) noexcept nogil
     # In place of a step, once: fill a dense block's `stats` by these labels, whether or not they are the nearest.
     void (*step_with_labels)(Source* source, const double* centers, const int32_t* labels) noexcept nogil
-    # One step with nothing kept: the nearest centre of each row.
+    # One step with nothing kept: the nearest centre of each row. `won_ties` is NULL, or has a flag for each centre,
+    # which is set if the centre may have won a row by its lower number.
     void (*assign)(
-        Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out
+        Context* context, Rows rows, const double* centers, int64_t k, double budget, int32_t* out, int64_t* won_ties
     ) noexcept nogil
     # Each row's m nearest centres, for m from 1 to their number: n x m, nearest first, and a tie to the lower number.
     # The centres are finite, and float32 or float64. `distances` is in the precision of the rows, or is NULL.
@@ -75,6 +76,8 @@ cdef struct Kernel:
         Context* context, SparseRows rows, const double* centers, int64_t k, void* out
     ) noexcept nogil
 
+    # Row i as d float64 values.
+    void (*widen_row)(const Rows* rows, int64_t i, double* out) noexcept nogil
     # The squared distance between two points by direct differences, over 2 ** exponent: the same bits on every CPU.
     double (*squared_distance)(const double* a, const double* b, int64_t d, int exponent) noexcept nogil
     # For each cluster, the other that it is cheapest to merge with, and the rise in SSE over 2 ** exponent.

@@ -5,7 +5,6 @@ from .._support.types import Doubles, Floats, Labels
 from .blocks import Step
 
 MOST_SCANNED_ROWS: int
-DEFAULT_TOL: float
 DEFAULT_MAX_ITER: int
 
 class Source(Protocol):
@@ -23,6 +22,8 @@ def sparse_nearest(X: Any, centers: Doubles, m: int, threads: int) -> tuple[Floa
 def sparse_distances(X: Any, centers: Doubles, threads: int) -> Floats: ...
 def seed(X: Floats, weights: Doubles | None, k: int, random: int, threads: int) -> Doubles: ...
 def start_sample_size(*, k: int, start: str, n: int, d: int) -> int: ...
+def starts_hierarchically(start: str, k: int) -> bool: ...
+def can_start_from_all(start: str, k: int, n: int, budget: float) -> bool: ...
 def can_sort_column(n: int, budget: float) -> bool: ...
 def start_from_sample(
     sample: Floats,
@@ -50,7 +51,7 @@ def fit(
     renumber: bool = False,
     spherical: bool = False,
     max_iter: int = ...,
-    tol: float = ...,
+    tol: float | None = None,
     abs_tol: float = 0,
     seed: int = 0,
     observer: Callable[[int, int, Doubles, Any, float], object] | None = None,

@@ -5,13 +5,15 @@ Arguments are trusted to have passed `checks`. Cells are the exception: the engi
 
 import numpy as np
 
+from .._support.watching import watcher
+
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .._engine.kernel cimport kernel
 from .._engine.rows.dtypes cimport FLOAT64
 from .._engine.rows.views cimport Rows
-from .._engine.runtime.context cimport NOT_FINITE, failed
+from .._engine.runtime.context cimport NOT_FINITE, Context, failed
 from .._engine.runtime.memory cimport release
 from .._engine.seam cimport MAX_SCANNED_ROWS, Source, scan_pays
 from .blocks cimport Block
@@ -19,9 +21,13 @@ from .calls cimport (
     Call, SparseView, array_of_doubles, floats_of, memory_of, new_distances, new_labels, new_neighbours, rows_of,
 )
 from .column cimport column_fits
-from .options cimport GIVEN, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Start, default_budget, default_options
+from .large.rounds cimport bytes_per_row
+from .options cimport (
+    AUTO_TOL, GIVEN, HIERARCHY, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Stage, Start, default_budget, default_options,
+    is_hierarchical,
+)
 from .python_source cimport PythonSource
-from .restarts cimport Result, fit_rows, fit_source
+from .restarts cimport Result, draw_hierarchical_start, fit_rows, fit_source
 from .samples cimport count_weighted_rows
 from .starts cimport choose_start_from_sample, copied_sample_size
 
@@ -31,7 +37,7 @@ cdef int64_t max_clusters = MAX_CLUSTERS
 cdef object empty = np.empty, ndarray = np.ndarray  # looking them up would be a visible part of a tiny call
 
 MOST_SCANNED_ROWS = MAX_SCANNED_ROWS
-DEFAULT_TOL = default_options(1).tol
+STAGES = "splitting", "labelling", "moving rows", "iteration"  # by Stage
 DEFAULT_MAX_ITER = default_options(1).max_iter
 
 
@@ -44,7 +50,7 @@ def assign(X, centers, int threads, double budget=INFINITY):
     cdef int32_t* out = <int32_t*>memory_of(labels)
     budget = min(budget, default_budget(&rows))
     with nogil:
-        kernel().assign(&call.context, rows, <const double*>given.data, given.n, budget, out)
+        kernel().assign(&call.context, rows, <const double*>given.data, given.n, budget, out, NULL)
     call.finish()
     return labels
 
@@ -174,7 +180,28 @@ def seed(X, weights, int64_t k, uint64_t random, int threads):
 
 
 cdef Start start_named(name) except *:
+    if name == "hierarchy":
+        return HIERARCHY
     return RANDOM_ROWS if name == "random" else KMEANS_PLUS_PLUS
+
+
+cdef Options options_for(start, int64_t k) except *:
+    cdef Options options = default_options(k)
+    options.start = start_named(start)
+    options.search = options.start == KMEANS_PLUS_PLUS
+    return options
+
+
+def starts_hierarchically(start, int64_t k):
+    """Whether a search from this named start does."""
+    cdef Options options = options_for(start, k)
+    return is_hierarchical(&options)
+
+
+def can_start_from_all(start, int64_t k, int64_t n, double budget):
+    """Whether `budget` bytes are enough for `fit` to draw this named start from n dense rows."""
+    cdef Options options = options_for(start, k)
+    return not is_hierarchical(&options) or n * bytes_per_row(&options) <= budget
 
 
 def start_sample_size(*, int64_t k, start, int64_t n, int64_t d):
@@ -191,14 +218,15 @@ def start_from_sample(
     sample, *, int64_t k, start, int64_t n, uint64_t seed, weights=None, bint spherical=False,
     int64_t max_iter=DEFAULT_MAX_ITER, int threads=0,
 ):
-    """k starting centres, by "k-means++" or "random", from a dense sample that stands for n rows.
+    """k starting centres, by "k-means++", "hierarchy" or "random", from a dense sample that stands for n rows.
 
     They repeat where the sample has too few distinct rows.
     """
     cdef Call call = Call(threads)
     cdef Rows rows = rows_of(sample, weights)
-    cdef Options options = default_options(k)
-    options.start = start_named(start)
+    cdef Options options = options_for(start, k)
+    options.seed = seed
+    let_watch(&options)
     options.spherical = spherical
     options.max_iter = max_iter
     if count_weighted_rows(&rows) == 0:
@@ -206,7 +234,10 @@ def start_from_sample(
     centers = empty((k, rows.d))
     cdef double* out = <double*>memory_of(centers)
     with nogil:
-        choose_start_from_sample(&call.context, rows, n, &options, &seed, out)
+        if is_hierarchical(&options):
+            draw_hierarchical_start(&call.context, rows, &options, out)
+        else:
+            choose_start_from_sample(&call.context, rows, n, &options, &seed, out)
     call.finish()
     return centers
 
@@ -214,20 +245,22 @@ def start_from_sample(
 def fit(
     X, int64_t k, start, weights=None, int threads=0, double budget=INFINITY, *, int64_t runs=1, bint search=False,
     bint thorough=False, bint renumber=False, bint spherical=False, int64_t max_iter=DEFAULT_MAX_ITER,
-    double tol=DEFAULT_TOL, double abs_tol=0, uint64_t seed=0, observer=None,
+    tol=None, double abs_tol=0, uint64_t seed=0, observer=None,
 ):
     """Return the best run's centres, labels and SSE history. options.pxd says what the options are.
 
     X is an array or a CSR matrix, with its `weights`, or else the owner of a PythonSource. `start` is float64 centres
-    as runs x k x d or, for an array, "k-means++" or "random". `observer(run, iteration, centers, labels, sse)` sees
+    as runs x k x d or, for an array, the name of a start. `observer(run, iteration, centers, labels, sse)` sees
     each iteration.
     """
     cdef Fit call = Fit(threads)
     cdef const double[:, :, ::1] given
     call.options = Options(
         k=k, runs=runs, start=GIVEN, given=NULL, search=search, thorough=thorough, renumber=renumber,
-        spherical=spherical, max_iter=max_iter, tol=tol, abs_tol=abs_tol, seed=seed, budget=budget, observe=NULL,
+        spherical=spherical, max_iter=max_iter, tol=AUTO_TOL if tol is None else tol, abs_tol=abs_tol, seed=seed,
+        budget=budget, observe=NULL, show_progress=NULL,
     )
+    let_watch(&call.options)
     if isinstance(start, str):
         call.options.start = start_named(start)
     else:
@@ -318,6 +351,20 @@ cdef void observe(Source* source, int64_t run, int64_t iteration, const double* 
             report(<Fit>source.context.owner, source, run, iteration, centers, sse)
         except BaseException as error:
             (<Call>source.context.owner).stop(error)
+
+
+cdef int let_watch(Options* options) except -1:
+    if watcher.get() is not None:
+        options.show_progress = show_progress
+    return 0
+
+
+cdef void show_progress(Context* context, Stage stage, double done) noexcept nogil:
+    with gil:
+        try:
+            watcher.get()(STAGES[stage], done)
+        except BaseException as error:
+            (<Call>context.owner).stop(error)
 
 
 cdef int report(Fit call, Source* source, int64_t run, int64_t iteration, const double* centers, double sse) except -1:

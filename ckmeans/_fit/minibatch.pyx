@@ -13,11 +13,12 @@ from .._engine.kernel cimport kernel
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release
 from .._engine.runtime.sorting cimport SortItem, sort_item, sort_items
+from .merges cimport find_merges
 
 # A fold must cost so many times the cheapest merge.
 cdef double CLEAR_GAIN = 2  # at 1, wide rows took 1.7 times as long for an SSE 0.4% lower
 cdef double FURTHER_GAIN = 50  # for a second search in one batch: ordinary noise stays below it
-cdef int64_t MAX_SEARCHES = 8  # in one batch, since each measures every pair of centres
+cdef int64_t MAX_SEARCHES = 8  # in one batch, since each measures many pairs of centres
 
 
 cdef void update_running_means(RunningMeans* running, Source* batch) noexcept nogil:
@@ -78,7 +79,7 @@ cdef int64_t free_a_center(RunningMeans* running, const Source* batch, double co
     cdef Arena arena = new_arena(batch.context)
     cdef int32_t* partner = new_int32s(&arena, batch.k)
     cdef double* costs = new_doubles(&arena, batch.k)
-    kernel().cheapest_merges(
+    find_merges(
         batch.context, running.means, running.counts, batch.k, batch.d, batch.stats.exponent, partner, costs
     )
     if failed(batch.context):

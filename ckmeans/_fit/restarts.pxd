@@ -21,5 +21,7 @@ cdef struct Result:
 
 
 cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil
+# For rows that are not one dense array, where `is_hierarchical`: k x d starting centres from a dense sample of them.
+cdef void draw_hierarchical_start(Context* context, Rows sample, const Options* options, double* centers) noexcept nogil
 # The starts must be GIVEN: a Source has no rows to draw.
 cdef void fit_source(Source* source, const Options* options, Result* result) noexcept nogil

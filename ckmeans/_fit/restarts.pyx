@@ -6,14 +6,27 @@ from libc.stdint cimport uint64_t
 from .._core cimport Run, has_empty_cluster, lloyd, new_run, start_run
 from .._engine.kernel cimport kernel
 from .._engine.runtime.context cimport failed
-from .._engine.runtime.memory cimport copy_doubles, new_arena, new_doubles, release
+from .._engine.runtime.memory cimport copy_doubles, new_arena, new_doubles, new_int32s, release
 from .column cimport column_fits, optimal_centers
-from .options cimport GIVEN, default_budget
+from .large.hierarchy cimport Regions, fit_hierarchy, no_regions
+from .large.regions cimport RegionalRows, prepare_regional
+from .large.rounds cimport run_by_regions
+from .options cimport (
+    AUTO_TOL, GIVEN, HIERARCHY, ITERATING, MANY_CLUSTERS, default_budget, is_hierarchical, note_progress,
+)
 from .polish cimport polish
 from .renumber cimport renumber
-from .search cimport lloyd_with_swaps
+from .samples cimport count_weighted_rows
+from .search cimport lloyd_with_momentum_and_swaps, lloyd_with_swaps
 from .starts cimport choose_start, require_finite
 
+cdef int64_t MAX_NARROW_COLUMNS = 4  # boxes then make a step so cheap that plain ones beat rounds
+cdef int64_t MANY_ROWS = 16384  # for momentum. Fewer converge soon enough without it
+cdef int64_t MIN_MOMENTUM_CLUSTERS = 16  # the same
+cdef double PLAIN_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's SSE
+cdef double TOL_UNIT = 1e-6  # these three are for `tol_with_momentum`
+cdef int64_t TOL_COLUMNS = 32
+cdef double MAX_TOL = 1e-3
 cdef int64_t FIRST_HISTORY_CAPACITY = 64  # most runs are shorter, and `max_iter` may be too large to allocate for
 
 
@@ -30,10 +43,22 @@ cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* 
     if options.thorough and rows.d == 1 and not options.spherical and column_fits(rows.n, options.budget):
         fit_column(context, rows, options[0], result)
         return
+    if goes_by_regions(options, rows.d):
+        fit_by_regions(context, rows, options, result)
+        return
     cdef Source source
     kernel().prepare(context, rows, options.k, min(options.budget, default_budget(&rows)), &source)
     make_runs(&source, &rows, options, result)
     source.dispose(&source)
+
+
+cdef void fit_by_regions(Context* context, Rows rows, const Options* options, Result* result) noexcept nogil:
+    cdef Arena arena = new_arena(context)
+    cdef RegionalRows block
+    prepare_regional(&block, &arena, rows, options)
+    make_runs(&block.source, &rows, options, result)
+    block.source.dispose(&block.source)
+    release(&arena)
 
 
 cdef void fit_column(Context* context, Rows rows, Options options, Result* result) noexcept nogil:
@@ -51,6 +76,22 @@ cdef void fit_column(Context* context, Rows rows, Options options, Result* resul
     release(&arena)
 
 
+cdef void draw_hierarchical_start(
+    Context* context, Rows sample, const Options* options, double* centers
+) noexcept nogil:
+    cdef uint64_t random = options.seed
+    if options.start == HIERARCHY:
+        place_hierarchically(context, sample, options, &random, centers)
+        return
+    cdef Arena arena = new_arena(context)
+    cdef Result result
+    result.centers = centers
+    result.labels = new_int32s(&arena, sample.n)
+    fit_rows(context, sample, options, &result)
+    release(&result.arena)
+    release(&arena)
+
+
 cdef void fit_source(Source* source, const Options* options, Result* result) noexcept nogil:
     make_runs(source, NULL, options, result)
 
@@ -59,7 +100,7 @@ cdef void make_runs(Source* source, const Rows* rows, const Options* options, Re
     """`rows` are drawn on for the starts, and may be NULL if those are given."""
     cdef Arena arena = new_arena(source.context)
     cdef uint64_t random = options.seed
-    cdef double lowest_sse = INFINITY, farthest_cost = 0
+    cdef double lowest_sse = INFINITY
     cdef int64_t run_number
     cdef History history = History(options=options, run_number=0, sse=NULL, capacity=0, arena=&arena)
     cdef Run run = new_run(source, &arena, options.spherical, options.abs_tol)
@@ -68,16 +109,7 @@ cdef void make_runs(Source* source, const Rows* rows, const Options* options, Re
     result.arena = new_arena(source.context)
     for run_number in range(options.runs):
         history.run_number = run_number
-        place_centers(&run, rows, options, run_number, &random)
-        if failed(source.context):
-            break
-        start_run(&run)
-        if options.search:
-            farthest_cost = lloyd_with_swaps(&run, options.tol, options.max_iter, &random)
-        else:
-            lloyd(&run, options.tol, options.max_iter)
-        if options.thorough and rows != NULL:
-            polish(&run, rows, farthest_cost, options.tol, options.max_iter, &random)
+        make_run(&run, rows, options, run_number, &random)
         if failed(source.context):
             break
         if run_number == 0 or source.stats.sse < lowest_sse:
@@ -89,18 +121,75 @@ cdef void make_runs(Source* source, const Rows* rows, const Options* options, Re
     release(&arena)
 
 
+cdef void make_run(
+    Run* run, const Rows* rows, const Options* options, int64_t run_number, uint64_t* random
+) noexcept nogil:
+    cdef bint with_momentum = gets_momentum(rows, options)
+    cdef double farthest_cost = 0, tol = options.tol
+    if tol == AUTO_TOL:
+        tol = tol_with_momentum(options.k, run.source.d) if with_momentum else PLAIN_TOL
+    if failed(run.source.context):
+        return
+    if goes_by_regions(options, run.source.d):
+        run_by_regions(run, tol, random)
+        return
+    place_centers(run, rows, options, run_number, random)
+    if failed(run.source.context):
+        return
+    start_run(run)
+    if with_momentum:
+        farthest_cost = lloyd_with_momentum_and_swaps(run, rows, tol, options.max_iter, random)
+    elif options.search:
+        farthest_cost = lloyd_with_swaps(run, tol, options.max_iter, random)
+    else:
+        lloyd(run, tol, options.max_iter)
+    if options.thorough and rows != NULL:
+        polish(run, rows, farthest_cost, tol, options.max_iter, random)
+
+
+cdef bint goes_by_regions(const Options* options, int64_t d) noexcept nogil:
+    return options.start == HIERARCHY or (is_hierarchical(options) and d > MAX_NARROW_COLUMNS)
+
+
+cdef bint gets_momentum(const Rows* rows, const Options* options) noexcept nogil:
+    if not options.thorough or options.k < MIN_MOMENTUM_CLUSTERS:
+        return False
+    return options.k >= MANY_CLUSTERS or (rows != NULL and count_weighted_rows(rows) >= MANY_ROWS)
+
+
+cdef double tol_with_momentum(int64_t k, int64_t d) noexcept nogil:
+    """Set so that pixels, patches, token vectors and noise end no higher than plain iteration does at PLAIN_TOL.
+
+    Few centres can rest near a saddle for a while, and in many columns every fall is small.
+    """
+    cdef double per_column = k / <double>min(d, TOL_COLUMNS)
+    return min(max(TOL_UNIT * per_column * per_column, PLAIN_TOL), MAX_TOL)
+
+
 cdef void place_centers(
     Run* run, const Rows* rows, const Options* options, int64_t run_number, uint64_t* random
 ) noexcept nogil:
     cdef Context* context = run.source.context
     cdef int64_t cells = run.source.k * run.source.d
-    if failed(context):
-        return
+    cdef Source* judge
     if options.start == GIVEN:
         copy_doubles(run.centers, options.given + run_number * cells, cells)
         require_finite(context, run.centers, cells)
+    elif is_hierarchical(options):
+        place_hierarchically(context, rows[0], options, random, run.centers)
     else:
-        choose_start(context, rows[0], options, random, run.centers)
+        judge = run.source if rows.d <= MAX_NARROW_COLUMNS else NULL
+        choose_start(context, rows[0], judge, options, random, run.centers)
+
+
+cdef void place_hierarchically(
+    Context* context, Rows rows, const Options* options, uint64_t* random, double* centers
+) noexcept nogil:
+    cdef Regions regions = no_regions(context)
+    cdef int32_t* labels = new_int32s(&regions.arena, rows.n)
+    if not failed(context):
+        fit_hierarchy(&regions, rows, options, random, centers, labels)
+    release(&regions.arena)
 
 
 cdef void record_iteration(Run* run) noexcept nogil:
@@ -113,6 +202,7 @@ cdef void record_iteration(Run* run) noexcept nogil:
             return
     cdef double sse = ldexp(source.stats.sse, source.stats.exponent)
     history.sse[run.iterations] = sse
+    note_progress(history.options, source.context, ITERATING, run.iterations)
     if history.options.observe != NULL:
         history.options.observe(source, history.run_number, run.iterations, run.centers, sse)
 

@@ -16,3 +16,10 @@ cdef Rows sample_of(Arena* arena, Rows rows, int64_t size, uint64_t* random) noe
 cdef const double* importance_weights(
     Arena* arena, const Rows* rows, const Run* run, const int32_t* labels, int64_t size, uint64_t* random
 ) noexcept nogil
+
+
+cdef inline Rows listed_rows(Rows rows, const int64_t* index, int64_t count) noexcept nogil:
+    """Other rows of the same data."""
+    rows.index = index
+    rows.n = count
+    return rows

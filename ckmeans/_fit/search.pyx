@@ -5,12 +5,17 @@ from .._core cimport count_iteration, has_converged, has_empty_cluster, lloyd, r
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport Arena, copy_doubles, new_arena, new_doubles, release
 from .._engine.seam cimport Source
+from .momentum cimport lloyd_with_momentum
+from .probe cimport best_split_share
 from .swaps cimport propose_relocations, propose_splits
 
 # These were set on tables of pixels, patches, mixtures, noise and heavy tails, by the SSE that more of each buys.
 cdef int64_t MAX_TRIAL_ITERATIONS = 30  # after a swap
 cdef double MAX_LAG = 8  # a trial is given up when it lags by so many times its last fall
 cdef double SWAP_SHARE = 0.1  # of the centres, at once
+# A merge may cost so many times the scatter of the cluster to split: other neighbours take in some of its rows.
+cdef double MAX_MERGE_COST = 1.5
+cdef double MAX_COST_PER_GAIN = 2.5  # the same over what a split is seen to gain; 1.5 ends up to 0.3% higher
 cdef double MIN_GAIN = 0.005  # of a cluster's share of the SSE, for a swap to count as a success
 cdef int64_t PATIENCE = 2  # failed swaps that end a search
 cdef int64_t PATIENCE_ON_SAMPLE = 4
@@ -31,34 +36,56 @@ cdef double lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* r
         lloyd(run, tol, max_iter)
         return 0
     lloyd(run, max(tol, search_tol(run)), max_iter)
-    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, max_iter - run.iterations, random)
-    search(run, SPLIT, PATIENCE, max_iter - run.iterations, random)
+    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, max_iter - run.iterations, random)
+    search(run, SPLIT, PATIENCE, MAX_MERGE_COST, max_iter - run.iterations, random)
     if run.moved:
         lloyd(run, tol, max_iter - run.iterations)
     return farthest_cost
 
 
-cdef void lloyd_with_swaps_on_sample(Run* run, int64_t max_iter, uint64_t* random) noexcept nogil:
+cdef double lloyd_with_momentum_and_swaps(
+    Run* run, const Rows* rows, double tol, int64_t max_iter, uint64_t* random
+) noexcept nogil:
+    lloyd_with_momentum(run, tol, max_iter)
+    cdef int64_t iterations = run.iterations
+    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, max_iter - run.iterations, random)
+    search(run, SPLIT, PATIENCE, max_merge_cost(run, rows, random), max_iter - run.iterations, random)
+    if run.iterations > iterations:
+        lloyd_with_momentum(run, tol, max_iter - run.iterations)
+    return farthest_cost
+
+
+cdef void lloyd_with_swaps_on_sample(Run* run, const Rows* rows, int64_t max_iter, uint64_t* random) noexcept nogil:
     lloyd(run, search_tol(run), max_iter)
     if run.source.k == 1:
         return
-    search(run, SPLIT, PATIENCE_ON_SAMPLE, max_iter, random)
+    search(run, SPLIT, PATIENCE_ON_SAMPLE, max_merge_cost(run, rows, random), max_iter, random)
     if run.moved:
         lloyd(run, search_tol(run), max_iter)
+
+
+cdef double max_merge_cost(const Run* run, const Rows* rows, uint64_t* random) noexcept nogil:
+    """A futile swap wastes its trial, and can spoil those that are made with it."""
+    if rows == NULL:
+        return MAX_MERGE_COST
+    return min(MAX_MERGE_COST, MAX_COST_PER_GAIN * best_split_share(run, rows, random))
 
 
 cdef double search_tol(const Run* run) noexcept nogil:
     return min(max(MIN_SEARCH_TOL, SEARCH_TOL_PER_CLUSTER * run.source.k), MAX_SEARCH_TOL)
 
 
-cdef double search(Run* run, Move move, int64_t patience, int64_t max_rounds, uint64_t* random) noexcept nogil:
+cdef double search(
+    Run* run, Move move, int64_t patience, double max_cost, int64_t max_rounds, uint64_t* random
+) noexcept nogil:
     """Try rounds of swaps until `patience` of them have failed. Each failure makes the next round smaller.
 
+    A split's merge may cost `max_cost` times its cluster's scatter.
     Return the highest `farthest_cost` that relocations have met.
     """
     cdef Source* source = run.source
     cdef Arena arena = new_arena(source.context)
-    cdef int64_t n_swaps, failures = 0, max_swaps = <int64_t>(SWAP_SHARE * source.k) + 1
+    cdef int64_t n_swaps, turn, failures = 0, max_swaps = <int64_t>(SWAP_SHARE * source.k) + 1
     cdef double* best_centers = new_doubles(&arena, source.k * source.d)
     cdef double best_sse, farthest_cost = 0
     for _ in range(max_rounds):
@@ -69,7 +96,8 @@ cdef double search(Run* run, Move move, int64_t patience, int64_t max_rounds, ui
         if move == RELOCATE:
             n_swaps = propose_relocations(source, max_swaps, run.centers, &farthest_cost)
         else:
-            n_swaps = propose_splits(source, max_swaps, failures if max_swaps == 1 else 0, random, run.centers)
+            turn = failures if max_swaps == 1 else 0
+            n_swaps = propose_splits(source, max_swaps, max_cost, turn, random, run.centers)
         if n_swaps == 0:
             break
 

@@ -9,7 +9,6 @@ from .._engine.rows.views cimport copy_row, weight_at
 from .._engine.runtime.context cimport NOT_FINITE, fail, failed
 from .._engine.runtime.memory cimport Arena, allocate_zeros, copy_doubles, new_arena, new_doubles, release
 from .._engine.runtime.random cimport draw, scrambled, uniform
-from .._engine.seam cimport Source
 from .options cimport RANDOM_ROWS, default_budget
 from .samples cimport count_weighted_rows, sample_of
 from .search cimport lloyd_with_swaps_on_sample
@@ -21,7 +20,7 @@ cdef int64_t SAMPLE_ROWS_PER_CLUSTER = 256  # each centre is then within 1/16 of
 cdef int64_t SAMPLE_EXTRA_ROWS = 1024
 cdef int64_t AMPLE_ROWS_PER_CLUSTER = 4096  # shows heavy tails better, and is used as far as it is cheap
 cdef int64_t ROWS_PER_AMPLE_ROW = 16  # which is this far
-cdef int64_t MAX_SAMPLE_RUNS = 3  # one in five ends 1% high on a photo's pixels
+cdef int64_t MAX_SAMPLE_RUNS = 3  # one in four ends 1% high on a photo's pixels
 cdef int64_t SAMPLES_PER_RUN = 4  # each run must have so many times the sample's rows to pay for it
 
 cdef int64_t MAX_COPIED_CELLS = 1 << 23  # 64 MiB of float64: rows that are not in memory may not fit there
@@ -29,7 +28,7 @@ cdef int64_t DRAWS_PER_CENTER = 50  # after so many repeats, the refilling of em
 
 
 cdef void choose_start(
-    Context* context, Rows rows, const Options* options, uint64_t* random, double* centers
+    Context* context, Rows rows, Source* judge, const Options* options, uint64_t* random, double* centers
 ) noexcept nogil:
     if options.start == RANDOM_ROWS:
         random_rows(context, rows, options.k, random, centers)
@@ -41,7 +40,7 @@ cdef void choose_start(
         return
     cdef Arena arena = new_arena(context)
     cdef Rows sample = sample_of(&arena, rows, sample_size(options.k, n), random)
-    best_sample_run(context, sample, rows, runs, options, random, centers)
+    best_sample_run(context, sample, rows, judge, runs, options, random, centers)
     release(&arena)
 
 
@@ -49,10 +48,12 @@ cdef void choose_start_from_sample(
     Context* context, Rows sample, int64_t n, const Options* options, uint64_t* random, double* centers
 ) noexcept nogil:
     """A pass over such rows costs more than one over an array, so a run on the sample always pays."""
+    cdef int64_t runs
     if options.start == RANDOM_ROWS:
         random_rows(context, sample, options.k, random, centers)
     else:
-        best_sample_run(context, sample, sample, max(1, count_sample_runs(options.k, n)), options, random, centers)
+        runs = max(1, count_sample_runs(options.k, n))
+        best_sample_run(context, sample, sample, NULL, runs, options, random, centers)
 
 
 cdef void require_finite(Context* context, const double* centers, int64_t cells) noexcept nogil:
@@ -98,13 +99,14 @@ cdef void kmeans_plus_plus(Context* context, Rows rows, int64_t k, uint64_t* ran
 
 
 cdef void best_sample_run(
-    Context* context, Rows sample, Rows rows, int64_t runs, const Options* options, uint64_t* random, double* centers
+    Context* context, Rows sample, Rows rows, Source* judge, int64_t runs, const Options* options, uint64_t* random,
+    double* centers,
 ) noexcept nogil:
     """The centres of the best of some runs on `sample`, each seeded from `rows` by k-means++."""
     if failed(context):
         return
     cdef Arena arena = new_arena(context)
-    cdef double lowest_sse = INFINITY
+    cdef double sse, lowest_sse = INFINITY
     cdef int64_t run_number
     cdef Source source
     kernel().prepare(context, sample, options.k, min(options.budget, default_budget(&sample)), &source)
@@ -114,11 +116,16 @@ cdef void best_sample_run(
         if failed(context):
             break
         start_run(&run)
-        lloyd_with_swaps_on_sample(&run, options.max_iter, random)
+        lloyd_with_swaps_on_sample(&run, &sample, options.max_iter, random)
+        sse = source.stats.sse
+        if judge != NULL and runs > 1:
+            judge.restart(judge)
+            judge.step(judge, run.centers, run.rank)
+            sse = judge.stats.sse
         if failed(context):
             break
-        if run_number == 0 or source.stats.sse < lowest_sse:
-            lowest_sse = source.stats.sse
+        if run_number == 0 or sse < lowest_sse:
+            lowest_sse = sse
             copy_doubles(centers, run.centers, options.k * sample.d)
     release(&arena)
     source.dispose(&source)

@@ -7,7 +7,6 @@ from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int32_t
 
 from .._core cimport means_of
-from .._engine.kernel cimport kernel
 from .._engine.rows.stats cimport ClusterStats
 from .._engine.runtime.context cimport failed
 from .._engine.runtime.memory cimport (
@@ -15,9 +14,8 @@ from .._engine.runtime.memory cimport (
 )
 from .._engine.runtime.random cimport uniform
 from .._engine.runtime.sorting cimport SortItem, sort_item, sort_items
+from .merges cimport find_merges
 
-# A merge may cost so many times the scatter of the cluster to split: other neighbours take in some of its rows.
-cdef double MAX_MERGE_COST = 1.5
 cdef double SPLIT_STEP = 0.3  # of a cluster's radius: both halves start inside it, and differ even in float32
 cdef double FAR_RADII = 8  # no row of a Gaussian cluster lies so far out
 cdef int64_t FEW_CLUSTERS = 64  # pricing their merges takes less than a pass over the rows, and may spare one
@@ -37,7 +35,7 @@ cdef struct Merges:
 
 
 cdef int64_t propose_splits(
-    Source* source, int64_t max_swaps, int64_t failures, uint64_t* random, double* centers
+    Source* source, int64_t max_swaps, double max_cost, int64_t failures, uint64_t* random, double* centers
 ) noexcept nogil:
     cdef Arena arena = new_arena(source.context)
     cdef const ClusterStats* stats = &source.stats
@@ -66,7 +64,7 @@ cdef int64_t propose_splits(
             widest = merges.partner[freed]
         else:
             break
-        if not (merges.cost[freed] < MAX_MERGE_COST * stats.scatter[widest] and isfinite(stats.scatter[widest])):
+        if not (merges.cost[freed] < max_cost * stats.scatter[widest] and isfinite(stats.scatter[widest])):
             break
         merges.used[widest] = True
         if n_swaps == 0:
@@ -162,7 +160,7 @@ cdef Merges list_merges(Source* source, Arena* arena) noexcept nogil:
     merges.used = new_flags(arena, k)
     if failed(source.context):
         return merges
-    kernel().cheapest_merges(
+    find_merges(
         source.context, merges.means, merges.weights, k, source.d, source.stats.exponent, merges.partner, merges.cost
     )
     if not failed(source.context):

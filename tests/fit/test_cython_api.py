@@ -47,6 +47,9 @@ PARAMETERS = {
     | {"k": "int64_t", "start": "real const *", "runs": "int64_t", "max_iter": "int64_t", "tol": "double"}
     | {"seed": "uint64_t", "threads": "int", "centers": "real *", "labels": "int32_t *", "sse": "double *"}
     | {"iterations": "int64_t *", "found": "int64_t *"},
+    "fit_fast": WEIGHTED
+    | {"k": "int64_t", "seed": "uint64_t", "threads": "int", "centers": "real *", "labels": "int32_t *"}
+    | {"sse": "double *", "found": "int64_t *"},
 }
 SCALARS = {"int": ctypes.c_int, "int64_t": ctypes.c_int64, "uint64_t": ctypes.c_uint64, "double": ctypes.c_double}
 
@@ -120,6 +123,18 @@ def test_a_fit_is_that_of_kmeans_bit_for_bit(problem, weighted, started, runs):
     np.testing.assert_array_equal(fit["centers"][: fit["found"][0]], model.cluster_centers_)
     assert (fit["sse"][0], fit["iterations"][0]) == (model.inertia_, model.n_iter_)
     np.testing.assert_array_equal(result("assign", X, k, centers=fit["centers"])["labels"], model.labels_)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_fast_fit_is_that_of_kmeans_bit_for_bit(dtype):
+    X = reference.blobs(3000, 9, 40, dtype=dtype)[0]
+    weights = 1.0 + np.arange(3000) % 4
+    model = KMeans(300, effort="fast", random_state=7).fit(X, sample_weight=weights)
+    fit = result("fit_fast", X, 300, weights=weights, seed=7)
+    np.testing.assert_array_equal(fit["labels"], model.labels_)
+    np.testing.assert_array_equal(fit["centers"], model.cluster_centers_)
+    assert (fit["sse"][0], fit["found"][0]) == (model.inertia_, 300)
+    assert call("fit_fast", X, 3001)[0] == "BAD_SIZE"
 
 
 def test_a_fit_heeds_its_limits_needs_only_centers_and_may_work_in_place():

@@ -29,6 +29,7 @@ cdef struct Problem:
     const int32_t* rank  # a tie goes to the lowest
     const int32_t* all_centers  # 0, 1, ... k - 1, and on for another vector
     int64_t tied  # set once `rank` has decided a label
+    int64_t* won_ties  # the same for each centre, by the labels that it has got so; or NULL
     # `exact_nearest`. A call through this pointer is not inlined, and so keeps a filter's own loop small.
     Nearest (*nearest)(
         Problem* problem, int64_t i, const int32_t* candidates, int64_t count, double* squares
@@ -48,7 +49,7 @@ cdef inline int32_t* new_center_list(Arena* arena, int64_t k) noexcept nogil:
 cdef inline Problem new_problem(Context* context, Rows rows, int64_t k, const int32_t* all_centers) noexcept nogil:
     return Problem(
         context=context, rows=rows, k=k, centers=NULL, rank=all_centers, all_centers=all_centers, tied=False,
-        nearest=exact_nearest,
+        won_ties=NULL, nearest=exact_nearest,
     )
 
 
@@ -89,6 +90,8 @@ cdef inline int64_t nearest_at_scale(
     cdef int64_t best = least_square(squares, candidates, count, problem.rank, &tied)
     if tied:
         note_tie(&problem.tied)
+        if problem.won_ties != NULL:
+            note_tie(&problem.won_ties[candidates[best]])
     return best
 
 

@@ -94,7 +94,9 @@ cdef class Transport:
         labels = new_labels(graph.rows.n)
         cdef int32_t* nearest = <int32_t*>memory_of(labels)
         with nogil:
-            kernel().assign(graph.context, graph.rows, &centers[0, 0], graph.k, default_budget(&graph.rows), nearest)
+            kernel().assign(
+                graph.context, graph.rows, &centers[0, 0], graph.k, default_budget(&graph.rows), nearest, NULL
+            )
             if not failed(graph.context):
                 open_graph(graph, nearest, amounts)
         return self.call.finish()
