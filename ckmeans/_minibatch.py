@@ -266,7 +266,10 @@ class _Running:
 
     def __init__(self, model: MiniBatchKMeans, centers: Any, means: Any, counts: Doubles, merge_cost: float) -> None:
         self.dtype = centers.dtype
-        self.centers, self.means, self.counts = (np.array(x, np.float64, order="C") for x in (centers, means, counts))
+        self.centers, self.counts = (np.array(x, np.float64, order="C") for x in (centers, counts))
+        self.means = self.centers  # where they are equal, a second array would be a third of a sparse batch's time
+        if self.dtype == np.float32 or model.metric == "cosine":
+            self.means = np.array(means, np.float64, order="C")
         if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):
             merge_cost = math.inf
         self.update = MiniBatchUpdate(

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
 
 from .._engine.rows.dtypes cimport FLOAT32
 from .._engine.rows.views cimport Rows
@@ -137,14 +137,21 @@ def are_usable_centers(centers, int64_t d, double limit):
         return False
     if rows.d != d or not 0 < rows.n <= max_clusters:
         return False
+    cdef float single_limit = <float>min(limit, FLT_MAX)
     if rows.dtype == FLOAT32:
-        return all_within(<const float*>rows.data, rows.n * d, <float>min(limit, FLT_MAX))
-    return all_within(<const double*>rows.data, rows.n * d, limit)
+        return all_within(<const int32_t*>rows.data, rows.n * d, (<const int32_t*>&single_limit)[0])
+    return all_within(<const int64_t*>rows.data, rows.n * d, (<const int64_t*>&limit)[0])
 
 
-cdef bint all_within(const real* values, int64_t count, real limit) noexcept nogil:
+cdef bint all_within(const index* values, int64_t count, index limit) noexcept nogil:
+    """Floats by their bits, which order as their sizes do, with NaN last. Unlike a comparison, this uses vectors."""
+    cdef index magnitude_bits
+    cdef index signs = 0
     cdef int64_t at
-    cdef int within = True
-    for at in range(count):  # with no early exit, so that the compiler may use vectors
-        within &= (values[at] <= limit) & (values[at] >= -limit)
-    return within
+    if index is int32_t:
+        magnitude_bits = INT32_MAX
+    else:
+        magnitude_bits = INT64_MAX
+    for at in range(count):
+        signs |= limit - (values[at] & magnitude_bits)
+    return signs >= 0

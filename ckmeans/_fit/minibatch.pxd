@@ -9,7 +9,7 @@ cdef struct RunningMeans:
     # What the batches so far have left. The caller owns the memory.
     double* means  # k x d
     double* counts  # k: the weight behind each mean
-    double* centers  # k x d: the means, at length 1 if spherical, and rounded to float32 if single
+    double* centers  # k x d: the means, at length 1 if spherical, and rounded to float32 if single; or else `means`
     bint spherical
     bint single
     # The cost of the cheapest merge of two clusters when it was last sought: 0 if unknown, infinity to never merge.

@@ -112,4 +112,5 @@ cdef void fold(RunningMeans* running, int64_t c, const double* other, double wei
     cdef int64_t j
     for j in range(d):
         mean[j] += share * (other[j] - mean[j])
-    center_on_mean(mean, d, running.spherical, running.single, running.centers + c * d)
+    if running.centers != running.means:
+        center_on_mean(mean, d, running.spherical, running.single, running.centers + c * d)

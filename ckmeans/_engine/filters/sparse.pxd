@@ -16,7 +16,7 @@ from ..runtime.scratch cimport (
     Layout, Scratch, carve, carve_doubles, carve_int32s, measuring_layout, new_scratch, worker_layout,
 )
 from ..runtime.simd cimport d_fma, d_le, d_load, d_mul, d_set, d_store, prefetch, vd
-from ..runtime.vectors cimport DOUBLE_LANES, pop_lowest_bit
+from ..runtime.vectors cimport DOUBLE_LANES, MASK_BITS, pop_lowest_bit
 from .error_bounds cimport MAX_SPARSE_NORM, sparse_slack, sparse_threshold
 
 
@@ -25,7 +25,6 @@ cdef enum:
     VALUES_AHEAD = 24  # whose lines are being fetched: the table outgrows the cache, and short rows stall on it
     SPARSE_TILE_VECTORS = 4  # of centres, whose scores stay in registers
     SPARSE_TILE = SPARSE_TILE_VECTORS * DOUBLE_LANES
-    MASK_BITS = 64
 
 
 cdef struct SparseFilter:

@@ -10,8 +10,8 @@ from ..runtime.arithmetic cimport exponent_of, round_up
 from ..runtime.context cimport NOT_FINITE, Context, fail, failed
 from ..runtime.memory cimport Arena, allocate, allocate_zeros, new_doubles, new_int32s, new_int64s, zero_doubles
 from ..runtime.pool cimport run_tasks
-from ..runtime.simd cimport d_le, d_set, vd
-from ..runtime.vectors cimport DOUBLE_LANES, pop_lowest_bit
+from ..runtime.simd cimport count_bits, d_le, d_set, vd
+from ..runtime.vectors cimport DOUBLE_LANES, MASK_BITS, pop_lowest_bit
 from .dtypes cimport FLOAT64
 from .exact cimport (
     MIN_KEPT_SHARE, MIN_SQUARE, SUM_WIDTH, Scaling, exact_distance, is_accurate, squared_distance, unscaled,
@@ -81,7 +81,7 @@ cdef inline double measure_rows(SparseProblem* problem) noexcept nogil:
 
 
 cdef inline int32_t* support_of(const SparseProblem* problem, int64_t c) noexcept nogil:
-    return problem.supports + c * (problem.max_support + DOUBLE_LANES)  # the search overshoots by up to a vector
+    return problem.supports + c * problem.max_support
 
 
 cdef inline void open_sparse_problem(SparseProblem* problem, Arena* arena, SparseRows rows, int64_t k) noexcept nogil:
@@ -99,7 +99,7 @@ cdef inline void open_sparse_problem(SparseProblem* problem, Arena* arena, Spars
     problem.column_used = <char*>allocate_zeros(arena, rows.d, sizeof(char))
     problem.center_norms = new_doubles(arena, round_up(k, DOUBLE_LANES))
     problem.max_support = min(<int64_t>MAX_SUPPORT, rows.d // COLUMNS_PER_SUPPORT)
-    problem.supports = new_int32s(arena, k * (problem.max_support + DOUBLE_LANES))
+    problem.supports = new_int32s(arena, k * problem.max_support)
     problem.support_sizes = new_int64s(arena, k)
     problem.zeros = <double*>allocate_zeros(arena, packed_size, sizeof(double))
     problem.dense_rows = <DenseRow*>allocate(arena, context.threads, sizeof(DenseRow))
@@ -124,20 +124,28 @@ cdef inline double scaled_square(const SparseProblem* problem, const double* a, 
     return squared_distance(a, FLOAT64, b, problem.rows.d, Scaling(shrink=problem.scale, grow=1))
 
 
+cdef inline unsigned nonzero_lanes(const double* center, int64_t j, int64_t d) noexcept nogil:
+    cdef vd values = load_doubles(center, FLOAT64, j, d - j)
+    return (d_le(values, d_set(0)) & d_le(d_set(0), values)) ^ ((1u << DOUBLE_LANES) - 1)
+
+
 cdef inline int64_t list_support(const double* center, int64_t d, int64_t most, int32_t* columns) noexcept nogil:
-    cdef vd values
-    cdef vd zero = d_set(0)
+    """Listing mispredicts a branch for most values, so they are counted first."""
     cdef uint64_t nonzero
-    cdef int64_t j
+    cdef int64_t first, j
     cdef int64_t count = 0
     for j from 0 <= j < d by DOUBLE_LANES:
-        values = load_doubles(center, FLOAT64, j, d - j)
-        nonzero = (d_le(values, zero) & d_le(zero, values)) ^ ((1u << DOUBLE_LANES) - 1)
-        while nonzero:
-            columns[count] = <int32_t>(j + pop_lowest_bit(&nonzero))
-            count += 1
+        count += count_bits(nonzero_lanes(center, j, d))
         if count > most:
             return NO_SUPPORT
+    count = 0
+    for first from 0 <= first < d by MASK_BITS:
+        nonzero = 0
+        for j from first <= j < min(first + MASK_BITS, d) by DOUBLE_LANES:
+            nonzero |= <uint64_t>nonzero_lanes(center, j, d) << (j - first)
+        while nonzero:
+            columns[count] = <int32_t>(first + pop_lowest_bit(&nonzero))
+            count += 1
     return count
 
 

@@ -24,6 +24,7 @@ from .views cimport SparseRows, sparse_value, sparse_weight
 cdef enum:
     MEMBERS_AHEAD = 8  # whose values are being fetched; where those lie is fetched as far ahead again
     PREFETCHED_VALUES = 32  # of each
+    COLUMNS_PER_STORED = 8  # dividing a value by itself costs about as much as so many columns in a vector
     MAX_WEIGHT_EXPONENT = 1000  # keeps the scale of weights finite, even for a subnormal total
 
 
@@ -111,7 +112,26 @@ cdef inline double weight_scale_of(const SparseSums* sums, int64_t c) noexcept n
     return ldexp(1, min(-exponent_of(total), <int>MAX_WEIGHT_EXPONENT))
 
 
-cdef inline double average_members(const SparseSums* sums, int64_t c, double weight_scale) noexcept nogil:
+cdef inline void divide_stored_columns(
+    const SparseSums* sums, int64_t c, double divisor, double* spare
+) noexcept nogil:
+    """Divide a cluster's sums in the columns that its members store. `spare` has room for d values."""
+    cdef SparseRows rows = sums.problem.rows
+    cdef double* mean = sums.stats.origins + c * rows.d
+    cdef int64_t member, at
+    cdef int64_t count = 0
+    for member in range(sums.starts[c], sums.starts[c + 1]):  # all are read first, since columns repeat
+        for at in range(rows.starts[sums.members[member]], rows.starts[sums.members[member] + 1]):
+            spare[count] = mean[rows.columns[at]] / divisor
+            count += 1
+    count = 0
+    for member in range(sums.starts[c], sums.starts[c + 1]):
+        for at in range(rows.starts[sums.members[member]], rows.starts[sums.members[member] + 1]):
+            mean[rows.columns[at]] = spare[count]
+            count += 1
+
+
+cdef inline double average_members(const SparseSums* sums, int64_t c, double weight_scale, int worker) noexcept nogil:
     """Fill a cluster's weight and its mean. Return the weighted sum of its rows' norms."""
     cdef SparseRows rows = sums.problem.rows
     cdef double* mean = sums.stats.origins + c * rows.d
@@ -119,6 +139,7 @@ cdef inline double average_members(const SparseSums* sums, int64_t c, double wei
     cdef double cluster_weight = 0
     cdef double norms = 0
     cdef int64_t member, i, at, j
+    cdef int64_t stored = 0
     zero_doubles(mean, rows.d)
     for member in range(sums.starts[c], sums.starts[c + 1]):
         if member + 2 * MEMBERS_AHEAD < sums.starts[c + 1]:
@@ -128,10 +149,13 @@ cdef inline double average_members(const SparseSums* sums, int64_t c, double wei
         cluster_weight += weight
         norms += weight * sums.problem.row_norms[i]
         weight *= weight_scale
+        stored += rows.starts[i + 1] - rows.starts[i]
         for at in range(rows.starts[i], rows.starts[i + 1]):
             mean[rows.columns[at]] += weight * sparse_value(&rows, at)
     sums.stats.weights[c] = cluster_weight
-    if cluster_weight > 0:
+    if stored * COLUMNS_PER_STORED < rows.d:
+        divide_stored_columns(sums, c, cluster_weight * weight_scale, sums.offsets + worker * rows.d)
+    else:
         for j in range(rows.d):
             mean[j] /= cluster_weight * weight_scale
     return norms
@@ -179,7 +203,7 @@ cdef inline void sum_sparse_cluster(const SparseSums* sums, int64_t c, int worke
     cdef int64_t d = problem.rows.d
     cdef double* zeros = problem.dense_rows[worker].values
     cdef double weight_scale = weight_scale_of(sums, c)
-    cdef double norms = average_members(sums, c, weight_scale)
+    cdef double norms = average_members(sums, c, weight_scale, worker)
     if stats.weights[c] == 0:
         stats.scatter[c] = 0
         return

@@ -11,6 +11,7 @@ from .simd cimport (
 cdef enum:
     MAX_LANES = 16  # of a vf or a vi on any instruction set: the size of an array with an item for each lane
     DOUBLE_LANES = 8  # of a vd on all of them
+    MASK_BITS = 64  # of a uint64_t, in which the masks of several vectors are joined
 
 
 cdef inline unsigned all_lanes() noexcept nogil:
