@@ -7,10 +7,10 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from ..rows.dtypes cimport FLOAT32, FLOAT64, UINT8, DType, itemsize, load_value
+from ..rows.dtypes cimport FLOAT32, FLOAT64, DType, itemsize, load_value
 from ..rows.frame cimport Frame
 from ..rows.labels cimport LEAF, NO_LABEL, Labels, keep_leaves, rows_in_leaf, store_leaf
-from ..rows.loaders cimport prefetch_bytes
+from ..rows.loaders cimport load_floats, prefetch_bytes
 from ..rows.nearest cimport Problem
 from ..rows.views cimport Rows, are_adjacent, cell_of, row_at, same_rows
 from ..runtime.arithmetic cimport ceil_div, round_up
@@ -21,9 +21,10 @@ from ..runtime.scratch cimport (
 )
 from ..runtime.simd cimport (
     LANES, f_abs, f_add, f_bits, f_fma, f_gather, f_le, f_least, f_load, f_max, f_min, f_most, f_mul, f_of_bits, f_set,
-    f_store, f_sub, i_and, i_eq, i_load, i_set, i_store, i_store_masked, i_where, prefetch, vf, vi,
+    f_store, f_sub, i_add, i_and, i_eq, i_load, i_lt, i_permute, i_set, i_store, i_store_masked, i_where, prefetch, vf,
+    vi,
 )
-from ..runtime.vectors cimport count_bits64, f_where, first_lanes, i_lookup, pop_lowest_bit
+from ..runtime.vectors cimport DOUBLE_LANES, count_bits64, f_where, first_lanes, i_lookup, lane_numbers, pop_lowest_bit
 from .error_bounds cimport (
     MAX_CENTER_COORDINATE, MAX_COORDINATE, MAX_SCORE, OUT_OF_RANGE_COORDINATE, box_nearest_above, box_rival_below,
     box_side_above, exact_box_threshold, leaf_threshold,
@@ -33,6 +34,7 @@ from .tags cimport keep_best_two, tag_mask_for, tag_of, tagged
 
 cdef enum:
     MAX_BOX_COLUMNS = 16
+    MAX_SHUFFLED_COLUMNS = 8  # half the most lanes: a shuffle's work for each value grows with columns over lanes
     FANOUT = 16
     BRANCH = FANOUT * LEAF  # rows
     MIN_BOX_TASKS = 32  # where the rows allow, so that threads finish together
@@ -148,17 +150,48 @@ cdef inline void transpose_leaf(
         out += LEAF
 
 
+cdef inline void shuffle_leaf(const void* leaf, DType dtype, int64_t d, const Frame* frame, float* out) noexcept nogil:
+    """The same in registers, for a whole leaf of a few adjacent columns that are not float64."""
+    cdef vf runs[MAX_SHUFFLED_COLUMNS]  # the values of LANES rows as they lie
+    cdef vi places, column
+    cdef vi row_starts = i_set(0)
+    cdef int64_t at, j, v
+    for j in range(d):
+        row_starts = i_add(row_starts, lane_numbers())
+    for at from 0 <= at < LEAF by LANES:
+        for v in range(d):
+            runs[v] = load_floats(leaf, dtype, at * d + v * LANES, LANES)
+        for j in range(d):
+            places = i_add(row_starts, i_set(<int32_t>j))
+            column = i_permute(f_bits(runs[0]), places)
+            for v in range(1, d):
+                column = i_where(i_lt(places, i_set(<int32_t>(v * LANES))), column, i_permute(f_bits(runs[v]), places))
+            f_store(
+                out + j * LEAF + at,
+                f_mul(f_sub(f_of_bits(column), f_set(frame.origin32[j])), f_set(<float>frame.scale)),
+            )
+
+
+cdef inline bint can_shuffle(const Rows* rows, int64_t start) noexcept nogil:
+    cdef bint permutes = LANES >= DOUBLE_LANES  # the plain kernel has no instruction for it
+    cdef bint whole = start + LEAF <= rows.n and are_adjacent(rows)
+    return permutes and whole and rows.d <= LANES // 2 and rows.dtype != FLOAT64
+
+
 cdef inline void pack_leaf(const Boxes* boxes, int64_t start, float* panel) noexcept nogil:
     cdef const Rows* rows = &boxes.problem.rows
     cdef int64_t at
     cdef vf values
     cdef unsigned in_range
-    if rows.dtype == FLOAT32:
+    if can_shuffle(rows, start):
+        if rows.d == 3:  # pixels
+            shuffle_leaf(row_at(rows, start), rows.dtype, 3, boxes.frame, panel)
+        else:
+            shuffle_leaf(row_at(rows, start), rows.dtype, rows.d, boxes.frame, panel)
+    elif rows.dtype == FLOAT32:
         transpose_leaf(rows, FLOAT32, boxes.frame, start, panel)
     elif rows.dtype == FLOAT64:
         transpose_leaf(rows, FLOAT64, boxes.frame, start, panel)
-    elif rows.dtype == UINT8:  # pixels
-        transpose_leaf(rows, UINT8, boxes.frame, start, panel)
     else:
         transpose_leaf(rows, rows.dtype, boxes.frame, start, panel)
     for at from 0 <= at < rows.d * LEAF by LANES:

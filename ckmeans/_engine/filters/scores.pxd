@@ -213,18 +213,27 @@ cdef inline void score_tile(
         finish_four(job, &centers, &lower, places + 4, out + 4 * job.pitch, first + 4, second + 4, kind)
 
 
+cdef inline void score_tiles(
+    const Scoring* job, int64_t at, int64_t slot, vi* first, vi* second, bint as_bytes, bint wide, bint opens_run
+) noexcept nogil:
+    """The same for up to LANES rows."""
+    cdef int64_t r
+    for r from 0 <= r < min(<int64_t>LANES, job.count - at) by TILE_ROWS:
+        score_tile(job, at + r, slot, first + r, second + r, as_bytes, wide, opens_run)
+
+
 cdef inline void score_run(const Scoring* job, int64_t at, vi* first, vi* second, bint as_bytes) noexcept nogil:
     """The same against all the centres of the run."""
     cdef int64_t slot
     cdef int64_t width = job.stop - job.start
     if width == LANES:
-        score_tile(job, at, job.start, first, second, as_bytes, wide=False, opens_run=True)
+        score_tiles(job, at, job.start, first, second, as_bytes, wide=False, opens_run=True)
         return
-    score_tile(job, at, job.start, first, second, as_bytes, wide=True, opens_run=True)
+    score_tiles(job, at, job.start, first, second, as_bytes, wide=True, opens_run=True)
     for slot from job.start + 2 * LANES <= slot < job.stop - LANES by 2 * LANES:
-        score_tile(job, at, slot, first, second, as_bytes, wide=True, opens_run=False)
+        score_tiles(job, at, slot, first, second, as_bytes, wide=True, opens_run=False)
     if width % (2 * LANES):
-        score_tile(job, at, job.stop - LANES, first, second, as_bytes, wide=False, opens_run=False)
+        score_tiles(job, at, job.stop - LANES, first, second, as_bytes, wide=False, opens_run=False)
 
 
 cdef inline void merge_lane_pairs(vi* first, vi* second, int pairs) noexcept nogil:
@@ -258,8 +267,7 @@ cdef inline void score_rows(Scoring job, bint as_bytes) noexcept nogil:
         second[r] = i_set(INT32_MAX)
     for at from 0 <= at < job.count by LANES:
         prefetch_some(job.ahead)
-        for r from 0 <= r < min(<int64_t>LANES, job.count - at) by TILE_ROWS:
-            score_run(&job, at + r, first + r, second + r, as_bytes)
+        score_run(&job, at, first, second, as_bytes)
         best_two_of_each(first, second)
         i_store(job.firsts + at, first[0])
         i_store(job.seconds + at, second[0])

@@ -197,6 +197,18 @@ OP vi i_where(unsigned m, vi a, vi b) {
     return f_bits(_mm256_blendv_ps(f_of_bits(b), f_of_bits(a), f_of_bits(signs)));
 }
 OP vi i_permute(vi a, vi i) { return _mm256_permutevar8x32_epi32(a, i); }
+#define EACH_BYTE 0x0101010101010101u
+OP uint64_t bits_as_bytes(unsigned m) { return ((m * EACH_BYTE & 0x8040201008040201u) + 0x7f * EACH_BYTE) >> 7 & EACH_BYTE; }
+OP vi i_load_masked(const int32_t *p, unsigned m, vi rest) { /* the product counts the bits below each lane */
+    return i_where(m, i_permute(i_load(p), i_of_bytes(bits_as_bytes(m) * (EACH_BYTE << 8))), rest);
+}
+OP int i_store_masked(int32_t *p, unsigned m, vi a) {
+    static const uint32_t set_lanes[16] = {0, 0, 1, 0x100, 2, 0x200, 0x201, 0x20100, /* of four, a byte for each */
+                                           3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100};
+    uint64_t high = (uint64_t)(set_lanes[m >> 4] + 0x04040404u) << 8 * count_bits(m & 15);
+    i_store(p, i_permute(a, i_of_bytes(set_lanes[m & 15] | high)));
+    return count_bits(m);
+}
 #define PICK(a, b, how) _mm256_permute4x64_epi64(f_bits(_mm256_shuffle_ps(f_of_bits(a), f_of_bits(b), how)), 0xd8)
 OP vi i_evens(vi a, vi b) { return PICK(a, b, 0x88); }
 OP vi i_odds(vi a, vi b) { return PICK(a, b, 0xdd); }
@@ -569,6 +581,9 @@ OP void d_store_some(double *p, vd a, int n) {
     d_store(n == 8 ? p : lanes, a);
     for (int i = 0; i < n % 8; i++) p[i] = lanes[i];
 }
+#endif
+
+#if !defined(CKMEANS_AVX512) && !defined(CKMEANS_AVX2)
 OP int i_store_masked(int32_t *p, unsigned m, vi a) {
     int32_t lanes[LANES];
     int l, n = 0;
