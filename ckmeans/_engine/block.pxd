@@ -2,10 +2,11 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from .archipelago cimport Archipelago, assign_by_islands, close_archipelago, open_archipelago, restart_archipelago
 from .filters.boxes cimport Boxes, assign_by_boxes, open_boxes
 from .filters.direct cimport Direct, assign_directly, open_direct
 from .filters.yinyang cimport Yinyang, assign_by_yinyang, close_yinyang, open_yinyang, restart_yinyang
-from .paths cimport ACROSS, BOXES, DIRECT, YINYANG, Path, can_gather, can_keep_panels, choose_path
+from .paths cimport ACROSS, BOXES, DIRECT, ISLANDS, YINYANG, Path, can_gather, can_keep_panels, choose_path
 from .rows.curve cimport curve_order
 from .rows.dtypes cimport computed_type
 from .rows.farthest cimport find_farthest
@@ -33,9 +34,10 @@ cdef struct Block:
     Problem problem
     Frame frame
     Labels labels
-    Direct direct  # `path` says which of these three is in use
+    Direct direct  # `path` says which of these four is in use
     Boxes boxes
     Yinyang yinyang
+    Archipelago archipelago
     Sums sums
 
 
@@ -78,6 +80,8 @@ cdef inline void open_block(Block* block, Rows rows, int64_t k, double budget, i
     block.path = path
     if path in (DIRECT, ACROSS):
         open_direct(&block.direct, arena, &block.problem, &block.labels, across=path == ACROSS)
+    elif open_archipelago(&block.archipelago, arena, &block.problem, &block.labels, path, budget, once):
+        block.path = ISLANDS
     elif path == YINYANG:
         open_yinyang(&block.yinyang, arena, &block.problem, &block.labels, &block.frame, kept_budget)
     else:
@@ -93,6 +97,8 @@ cdef inline void close_block(Block* block) noexcept nogil:
     cdef Arena arena = block.arena  # which may hold the block itself
     if block.path == YINYANG:
         close_yinyang(&block.yinyang)
+    elif block.path == ISLANDS:
+        close_archipelago(&block.archipelago)
     release(&arena)
 
 
@@ -104,6 +110,8 @@ cdef inline void assign_block(Block* block, const double* centers, const int32_t
         assign_directly(&block.direct)
     elif block.path == YINYANG:
         assign_by_yinyang(&block.yinyang)
+    elif block.path == ISLANDS:
+        assign_by_islands(&block.archipelago)
     else:
         assign_by_boxes(&block.boxes)
 
@@ -152,6 +160,8 @@ cdef inline void restart_block(Source* source) noexcept nogil:
     block.sums.started = False
     if block.path == YINYANG:
         restart_yinyang(&block.yinyang)
+    elif block.path == ISLANDS:
+        restart_archipelago(&block.archipelago)
 
 
 cdef inline void farthest_in_block(Source* source, double* rows, double* distances) noexcept nogil:

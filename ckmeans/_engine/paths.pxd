@@ -16,6 +16,7 @@ cdef enum Path:
     LEAVES  # the same with rows across the lanes
     BOXES  # the same in curve order, less the centres that bounding boxes rule out
     YINYANG  # quantised dot products, less the groups of centres that bounds rule out
+    ISLANDS  # LEAVES or YINYANG in a frame for each island of rows, where a look at the rows finds some
 
 
 cdef enum:
@@ -31,6 +32,12 @@ cdef enum:
     CACHED_CELLS = 1 << 19  # as float32, in two cores' second-level caches
     MAX_LEAF_WORK = 400  # vector operations for a row: d + 2 for each centre
     MAX_LEAF_WORK_ONCE = 1500
+
+    MIN_SURVEYED_SCORES = 1 << 19  # the search for islands then adds little to one assignment
+    CENTERS_PER_ISLAND = 3  # with fewer, they are mostly what parts the islands
+    CENTERS_PER_ISLAND_ONCE = 32
+    CODES_ISLAND_GAP = 16  # times its width: about where each filter begins to leave its rows in doubt
+    LEAVES_ISLAND_GAP = 512
 
 
 cdef inline bint across_pays(int64_t d, int64_t k, bint once) noexcept nogil:
@@ -67,6 +74,19 @@ cdef inline Path choose_path(const Rows* rows, int64_t k, double budget, bint on
     if leaves_pay(rows.n, rows.d, k, once):
         return LEAVES
     return YINYANG
+
+
+cdef inline int64_t most_islands(Path path, int64_t n, int64_t k, bint once) noexcept nogil:
+    """How many islands would repay a new order of the rows, and a filter for each."""
+    if n * k < MIN_SURVEYED_SCORES:
+        return 0
+    if once:
+        return k // CENTERS_PER_ISLAND_ONCE if path == YINYANG else 0
+    return k // CENTERS_PER_ISLAND if path in (LEAVES, YINYANG) else 0
+
+
+cdef inline double island_gap(Path path) noexcept nogil:
+    return CODES_ISLAND_GAP if path == YINYANG else LEAVES_ISLAND_GAP
 
 
 cdef inline bint can_keep_panels(const Rows* rows, double budget) noexcept nogil:

@@ -163,3 +163,21 @@ def test_steps_stay_exact_among_marks_for_missing_data(isa, columns, mark, d, k)
         centers = means
         if turn == 1:
             centers[:3] = X[:3]
+
+
+ISLANDS = (6001, 24, 96, 1, "f4"), (6001, 24, 96, 2, "f8"), (6001, 24, 96, 3, "f2"), (20_001, 6, 30, 1, "f4")
+
+
+@pytest.mark.parametrize(("n", "d", "k", "marked", "dtype"), ISLANDS)
+def test_rows_on_far_islands_keep_their_labels_sums_and_ties(isa, n, d, k, marked, dtype):
+    """There are enough of them for each pattern of marks to get a filter of its own."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 4, (n, d)).astype(dtype)
+    X[:, :marked][rng.random((len(X), marked)) < 0.4] = -9999
+    X[17, 5] = 60_000  # on no island
+    follow_centers(X, k, rng, np.inf, 2, checked=slice(None, None, 17))
+    centers = rows_as_centers(X, k, rng)
+    block = Block(X, None, k, 2)
+    assert block.step(centers).tied
+    np.testing.assert_array_equal(bindings.assign(X, centers, 2), block.labels())
+    np.testing.assert_array_equal(block.labels(), bindings.nearest(X, centers, 1, 2)[1][:, 0])

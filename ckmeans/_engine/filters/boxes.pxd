@@ -155,8 +155,8 @@ cdef inline void shuffle_leaf(const void* leaf, DType dtype, int64_t d, const Fr
     cdef vf runs[MAX_SHUFFLED_COLUMNS]  # the values of LANES rows as they lie
     cdef vi places, column
     cdef vi row_starts = i_set(0)
-    cdef int64_t at, j, v
-    for j in range(d):
+    cdef int64_t at, j, v, _column
+    for _column in range(d):
         row_starts = i_add(row_starts, lane_numbers())
     for at from 0 <= at < LEAF by LANES:
         for v in range(d):

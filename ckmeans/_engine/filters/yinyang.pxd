@@ -33,6 +33,9 @@ cdef extern from *:
 cdef enum:
     GROUP_MULTIPLIES = 32  # of vectors, for a row and a group; with fewer, bookkeeping costs more than they do
     UNBOUNDED_GROUP_MULTIPLIES = 512  # without bounds, a group is what stays in the first-level cache
+    # Added to a budget that holds the codes, so that few rows afford many groups: a fifth faster in ten columns.
+    BYTES_PER_CENTER = 2048
+    MAX_BYTES_FOR_CENTERS = 1 << 24
     MAX_BATCH = 512
     BATCH_WORDS = 1 << 18  # of scores or of rows, so that a batch stays in the second-level cache
     ENCODING_WORDS_PER_VALUE = 4  # what a batch that is encoded anew takes of those
@@ -114,6 +117,8 @@ cdef inline void open_yinyang(
     groups.problem = problem
     use_codes(groups, frame, bytes_pay(problem.rows.d, problem.k))
 
+    if budget / n >= 2 * bound_bytes + code_bytes_per_row(yinyang):
+        budget += min(problem.k * BYTES_PER_CENTER, <int64_t>MAX_BYTES_FOR_CENTERS)
     cdef double spare_per_row = budget / n - 2 * bound_bytes
     cdef bint keep_bounds = spare_per_row >= 0
     cdef bint keep_codes = spare_per_row >= code_bytes_per_row(yinyang)
@@ -284,7 +289,7 @@ cdef inline void plan_next_step(Yinyang* yinyang) noexcept nogil:
     adapt_codes(yinyang, n, may_drop_bytes=yinyang.steps > UNTYPICAL_STEPS)
 
 
-cdef inline void assign_by_yinyang(Yinyang* yinyang) noexcept nogil:
+cdef inline void step_yinyang(Yinyang* yinyang) noexcept nogil:
     cdef const Problem* problem = yinyang.problem
     cdef CenterGroups* groups = &yinyang.groups
     cdef int64_t n = problem.rows.n
@@ -300,3 +305,11 @@ cdef inline void assign_by_yinyang(Yinyang* yinyang) noexcept nogil:
     run_tasks(problem.context, yinyang_task, yinyang, tasks, nanoseconds)
     yinyang.steps += 1
     plan_next_step(yinyang)
+
+
+ctypedef void (*YinyangStepper)(Yinyang* yinyang) noexcept nogil
+
+
+cdef inline void assign_by_yinyang(Yinyang* yinyang) noexcept nogil:
+    cdef volatile YinyangStepper step = step_yinyang  # so that it is compiled once, not into each caller
+    step(yinyang)

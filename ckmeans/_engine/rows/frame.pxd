@@ -127,9 +127,8 @@ cdef inline void find_ninther(const Sample* sample, DType dtype, int64_t d, doub
     column_medians(spare, spare + d, spare + 2 * d, FLOAT64, d, out)
 
 
-cdef inline double positive_median(const double* values, int count) noexcept nogil:
-    """The median of the values above 0, or 0."""
-    cdef double ordered[FRAME_SAMPLE]
+cdef inline int sort_positive(const double* values, int count, double* ordered) noexcept nogil:
+    """List the values above 0 in rising order, and count them."""
     cdef int i, at
     cdef int kept = 0
     for i in range(count):
@@ -140,6 +139,13 @@ cdef inline double positive_median(const double* values, int count) noexcept nog
                 at -= 1
             ordered[at] = values[i]
             kept += 1
+    return kept
+
+
+cdef inline double positive_median(const double* values, int count) noexcept nogil:
+    """The median of the values above 0, or 0."""
+    cdef double ordered[FRAME_SAMPLE]
+    cdef int kept = sort_positive(values, count, ordered)
     return min(ordered[(kept - 1) // 2], DBL_MAX) if kept else 0
 
 

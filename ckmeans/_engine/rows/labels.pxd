@@ -41,6 +41,17 @@ cdef inline Labels new_labels(Arena* arena, const Rows* rows) noexcept nogil:
     return labels
 
 
+cdef inline Labels labels_from(const Labels* labels, int64_t start) noexcept nogil:
+    """Those of the rows from the start of a leaf on, in a block that has an index."""
+    cdef Labels rest = labels[0]
+    rest.index += start
+    if labels.out == NULL:
+        rest.current += start
+        rest.previous += start
+        rest.moved += start // LEAF
+    return rest
+
+
 cdef inline uint64_t rows_in_leaf(int64_t n, int64_t start) noexcept nogil:
     """A bit for each row of the leaf that begins at `start`. Only the last leaf has fewer than all."""
     return ~<uint64_t>0 >> max(0, start + LEAF - n)

@@ -52,15 +52,18 @@ cdef inline vd load_doubles(const void* row, DType dtype, int64_t j, int64_t lef
     return d_widen(lanes)
 
 
+cdef inline void widen_values(const void* row, DType dtype, int64_t d, double* out) noexcept nogil:
+    cdef int64_t j = 0
+    while j + DOUBLE_LANES <= d:
+        d_store(out + j, load_doubles(row, dtype, j, DOUBLE_LANES))
+        j += DOUBLE_LANES
+    if j < d:
+        d_store_some(out + j, load_doubles(row, dtype, j, d - j), <int>(d - j))
+
+
 cdef inline void widen_row(const Rows* rows, int64_t i, double* out) noexcept nogil:
     """`copy_row`, in vectors."""
-    cdef const void* row = row_at(rows, i)
-    cdef int64_t j = 0
-    while j + DOUBLE_LANES <= rows.d:
-        d_store(out + j, load_doubles(row, rows.dtype, j, DOUBLE_LANES))
-        j += DOUBLE_LANES
-    if j < rows.d:
-        d_store_some(out + j, load_doubles(row, rows.dtype, j, rows.d - j), <int>(rows.d - j))
+    widen_values(row_at(rows, i), rows.dtype, rows.d, out)
 
 
 cdef inline void prefetch_bytes(const void* start, int64_t size) noexcept nogil:
