@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from .traits import NOTABLE, Trait
 NAMING_SHARE = 0.5  # a segment is named after a level only if most of its rows have it
 MIDDLING = 0.33  # Cliff's delta below which a measure is neither high nor low: the usual bound of a small effect
 LONGEST_SEGMENT_NAME = 60  # characters, beyond which a name has one part if that is enough to tell it from the others
+_UNIT = re.compile(r"(?<=\w) ?[(\[][^\s()\[\]]{1,5}[)\]]$")  # "Mass (kg)" needs it beside a figure, but not in a name
 NOTHING = "like the other rows in every column"
 
 Wording = Callable[[int], str]  # a segment's number, to words
@@ -44,6 +46,9 @@ class Phrases:
         self.profiles = {profile["column"]: profile for profile in profiles}
         self.numerals = {each["column"]: Numerals(each) for each in profiles if each["kind"] == "measure"}
         self.level_name = LevelNames(profiles)
+        bare = {name: _UNIT.sub("", name) for name in self.profiles}
+        uses = Counter(bare.values())
+        self.bare_names = {name: short(text if uses[text] == 1 else name) for name, text in bare.items()}
 
     def fact(self, trait: Trait, segment: int, extra_digits: int = 0) -> Fact:
         """Such as "tenure 9 (all: 29)", or just "low tenure" if the figure would give a row away."""
@@ -69,13 +74,13 @@ class Phrases:
 
     def tag(self, trait: Trait, segment: int, with_figure: bool = False) -> str:
         """A trait in a word or two."""
-        column = short(trait.column)
+        column = self.bare_names[trait.column]
         own = self.profiles[trait.column]["segments"][segment]
         known = self._has_figure(trait, segment)
         if trait.kind == "measure":
             numerals = self.numerals[trait.column]
             if known and with_figure:
-                return f"{column} around {numerals.rounded(own['median'])}"
+                return f"{short(trait.column)} around {numerals.rounded(own['median'])}"
             if abs(trait.effect) < MIDDLING:
                 return f"mid {column}"
             if trait.effect < 0 and own["q1"] == own["q3"] == 0:
@@ -87,7 +92,7 @@ class Phrases:
         subject = f"{column} blank" if trait.kind == "blank" else self.level_name(trait.column, trait.level)
         if trait.effect < 0:
             return f"{'seldom' if self._share(trait, segment) < NAMING_SHARE else 'less often'} {subject}"
-        return subject if self._share(trait, segment) >= NAMING_SHARE else f"more often {subject}"
+        return subject if self._share(trait, segment) > NAMING_SHARE else f"more often {subject}"
 
     def sets_apart(self, traits: list[list[Trait]]) -> list[str]:
         def wording(extra_digits: int) -> Wording:
@@ -119,7 +124,7 @@ class Phrases:
         """Whether the trait is true of the segment as a whole."""
         if trait.kind == "measure":
             return abs(trait.effect) >= MIDDLING
-        return self._has_figure(trait, segment) and trait.effect > 0 and self._share(trait, segment) >= NAMING_SHARE
+        return self._has_figure(trait, segment) and trait.effect > 0 and self._share(trait, segment) > NAMING_SHARE
 
 
 def distinct(k: int, wordings: Sequence[Wording]) -> list[str]:

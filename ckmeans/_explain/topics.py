@@ -77,7 +77,7 @@ def describe_by_words(column: Text, segments: Segments) -> dict[str, Any]:
         "names": distinct(segments.k, [name(HEADING), name(HEADING + 1)]),
         "sets_apart": distinct(segments.k, [phrases(HEADING), phrases(HEADING + 1)]),
         "rules": [_rule(column, own, part) if own else None for own, part in zip(terms, parts, strict=True)],
-        "facts": [[fact._asdict() for fact in own] for own in facts],
+        "facts": [[fact._asdict() for fact in own[: HEADING + 1]] for own in facts],
         "words": [[term._asdict() for term in own] for own in terms],
         "words_column": column.name,
     }

@@ -35,7 +35,7 @@ def flaw_lines(answer: Answer, options: bool = False) -> list[str]:
 def _embedding_line(embedding: Answer) -> str:
     if embedding["text_model"]:
         model = embedding["text_model"].rpartition("@")[0].replace("\\", "/").rpartition("/")[2]
-        return f"The texts of {embedding['column']} are compared by meaning, with {model} (--text-model names another)."
+        return f"Column {embedding['column']} is compared by meaning, with {model} (--text-model names another)."
     return f"{embedding['column']} is one embedding, of {count(embedding['width'], 'number')}."
 
 

@@ -16,6 +16,7 @@ from .words import Answer
 # Hennig's bounds for the mean Jaccard similarity of a cluster with its match in resamples, from the highest.
 STABILITY_WORDS = {0.85: "very stable", 0.75: "stable", 0.6: "loose", 0.0: "unstable"}
 STABLE = 0.75
+USEFUL_RULE = 0.5  # below it, a rule is wrong more often than right, or misses most of its segment
 MOST_UNUSUAL = 10  # rows in a table for people; JSON has more
 MOST_LISTED = 5  # segments, by number in a sentence
 EXAMPLE_CELLS = 4
@@ -63,15 +64,17 @@ def stability_line(answer: Answer, noun: str) -> str:
     stable = len(scores) - len(shaky)
     if not scores:
         return ""
+    opening = "When the rows are sampled afresh,"
     if not shaky:
-        return f"Every {noun} comes back when the rows are sampled afresh."
+        return f"{opening} every {noun} comes back."
     if not stable:
-        return f"No {noun} comes back reliably when the rows are sampled afresh, so take their borders as rough."
+        return f"{opening} no {noun} comes back reliably, so take their borders as rough."
     which = f"the other {len(shaky):,}"
     if len(shaky) <= MOST_LISTED:
         which = f"{noun if len(shaky) == 1 else noun + 's'} {_listed(shaky)}"
-    come = "comes" if stable == 1 else "come"
-    return f"{count(stable, noun)} {come} back when the rows are sampled afresh; {which} may not."
+    return (
+        f"{opening} {stable:,} of the {len(scores):,} {'comes' if stable == 1 else 'come'} back, and {which} may not."
+    )
 
 
 def overview_table(answer: Answer) -> list[list[str]]:
@@ -88,6 +91,10 @@ def overview_table(answer: Answer) -> list[list[str]]:
         columns["stability"] = [f"{stability[i]:.2f} {stability_word(stability[i])}" for i in segments]
     columns["name"] = [answer["names"][i] for i in segments]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def rule_heading(rule: dict[str, Any]) -> str:
+    return "Rule" if min(rule["precision"], rule["recall"]) >= USEFUL_RULE else "No good rule. The best"
 
 
 def rule_record(rule: dict[str, Any]) -> str:
@@ -136,7 +143,8 @@ def scores(entry: dict[str, Any]) -> list[str]:
 def other_k_table(answer: Answer) -> list[list[str]]:
     rows = [["k", "stability", "least", "silhouette", "shares", "from the line above"]]
     for entry in answer["other_k"]:
-        shares = some([percent(size / sum(entry["sizes"])) for size in entry["sizes"]], 8).replace("%,", "%")
+        sizes = entry["sizes"] if "edges" in answer else sorted(entry["sizes"], reverse=True)
+        shares = some([percent(size / answer["rows_used"]) for size in sizes], 8).replace("%,", "%")
         rows.append([f"{'> ' * (entry['k'] == answer['k'])}{entry['k']}", *scores(entry), shares, change(entry)])
     return rows
 
@@ -178,7 +186,7 @@ def _origin(answer: Answer) -> str:
 
 def _main_columns(answer: Answer) -> str:
     if answer["words"]:
-        return f"Each is named by its telling words in {short(answer['words_column'])}."
+        return f"Each is named by its telling words in the column {short(answer['words_column'])}."
     names = [short(p["column"]) for p in shown_profiles(answer) if p["used"] and p["separation"]][:3]
     return f"They differ most in {_listed(names)}." if names and len(answer["columns"]) > len(names) else ""
 

@@ -22,7 +22,7 @@ MOST_LINES = 150  # for segments that run down the page, over all grids
 
 class Cell(NamedTuple):
     text: str
-    note: str = ""  # a measure's quartiles, or the level that a share is of
+    note: str = ""  # a measure's quartiles, or the share of the level that `text` names
     shade: float = 0  # from −1, far below all rows, to 1
 
 
@@ -76,8 +76,8 @@ def summary_line(profile: Profile, segments: Sequence[int]) -> Line | None:
             cells.append(Cell(WITHHELD))
         else:
             share = part["shares"][level]
-            cells.append(Cell(percent(share), short(level), _share_shade(share, levels[level])))
-    return Line("commonest", cells)
+            cells.append(Cell(short(level), percent(share), _share_shade(share, levels[level])))
+    return Line("", cells)
 
 
 def commonest_level(figures: Figures) -> str | None:

@@ -20,7 +20,7 @@ from .grids import Line, lay_out
 from .pictures import draw_all, is_projected
 from .plot import MOST_IN_LEGEND
 from .sample import MOST_COMPARED, Sample
-from .splits import Band, diagram
+from .splits import MOST_DRAWN, Band, change, diagram
 
 PHONE_CHARACTERS = 44  # digits of a grid's text across a screen of 390 pixels
 _JOINTS = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])|(?<=\w_)(?=\w)")  # of MonthlyCharges and cash_advance
@@ -60,9 +60,19 @@ def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader(__package__, "")
     page = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page.filters |= {"percent": percent, "short": short, "breakable": _breakable, "outline": _outline}
-    page.globals |= {"words": words, "findings": findings, "count": count, "across_a_phone": _across_a_phone}
-    page.globals |= {"palette": colors.palette(), "most_in_legend": MOST_IN_LEGEND, "most_compared": MOST_COMPARED}
-    return page.get_template("report.html.jinja", globals={"version": __version__})
+    page.globals |= {
+        "words": words,
+        "findings": findings,
+        "count": count,
+        "change": change,
+        "across_a_phone": _across_a_phone,
+        "palette": colors.palette(),
+        "most_in_legend": MOST_IN_LEGEND,
+        "most_compared": MOST_COMPARED,
+        "most_drawn": MOST_DRAWN,
+        "version": __version__,
+    }
+    return page.get_template("report.html.jinja")
 
 
 def _breakable(text: str) -> Markup:

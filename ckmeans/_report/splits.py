@@ -9,11 +9,11 @@ import numpy as np
 from .._explain.figures import percent
 from .._explain.segments import shares as shares_of
 from .._support.types import Doubles
-from .._table.text import some
 
 Entry = dict[str, Any]  # of an answer's `other_k`
 
 PART = 0.25  # a segment has split if two of the next k's each take this share of it
+MOST_TOLD = 2  # splits in a line
 THINNEST_BAND = 0.004  # of all rows: a thinner band would be under three pixels wide
 MOST_DRAWN = 24  # segments in a bar, beyond which the bands are a tangle
 
@@ -50,9 +50,11 @@ def change(entry: Entry) -> str:
         if len(parts) > 1 and row.any():
             splits.append(f"{percent(row.sum())} splits into {' and '.join(percent(part) for part in parts)}")
     if splits:
-        return some(splits, 2).replace(", ", "; ")
+        return "; ".join(splits) if len(splits) <= MOST_TOLD else f"{len(splits):,} of them split"
     new = np.setdiff1d(np.arange(flows.shape[1]), flows.argmax(axis=1))  # where no segment sends most of its rows
-    return f"a new {some([percent(share) for share in flows.sum(axis=0)[new]], 2)} is drawn from several"
+    if len(new) == 1:
+        return f"a new one of {percent(flows[:, new].sum())} draws on several"
+    return f"{len(new):,} new ones draw on several each"
 
 
 def diagram(entries: list[Entry], k: int) -> list[Bar]:

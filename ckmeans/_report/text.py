@@ -38,7 +38,7 @@ def answer_text(answer: words.Answer) -> str:
 def _card(answer: words.Answer, card: Card) -> list[str]:
     lines = [answer["sets_apart"][card.segment], ", ".join(map(str, card.described))]
     if card.rule:
-        lines.append(f"Rule: {card.rule['text']}. {findings.rule_record(card.rule)}")
+        lines.append(f"{findings.rule_heading(card.rule)}: {card.rule['text']}. {findings.rule_record(card.rule)}")
     examples = findings.example_lines(answer, card.segment)
     lines += [f"Typical {line}" for line in examples[: 1 if answer["k"] > MANY_SEGMENTS else None]]
     return [f"Cluster {card.segment}: {card.name}", *(f"  {line}" for line in lines if line and line != card.name)]
@@ -54,7 +54,7 @@ def _profiles(answer: words.Answer, segments: list[int]) -> list[str]:
     elif grids.by_segment:
         columns = [["cluster", *map(str, segments), "all"]]
         for profile, line in grids.by_segment[0]:
-            cells = [f"{c.note} {c.text}".strip() if profile["kind"] == "category" else c.text for c in line.cells]
+            cells = [f"{c.text} {c.note}".strip() if profile["kind"] == "category" else c.text for c in line.cells]
             columns.append([_heading(profile, line.label), *cells])
         table = table_text(list(zip(*columns, strict=True)))
     else:

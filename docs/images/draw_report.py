@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import ckmeans
@@ -23,6 +22,3 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     cards = page.locator("#cards").bounding_box()
     part = {"x": 0, "y": MARGIN, "width": WIDTH, "height": cards["y"] + cards["height"] - MARGIN / 2}
     page.screenshot(path=HERE / "report.png", clip=part, full_page=True)
-
-with Image.open(HERE / "report.png") as picture:
-    picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(HERE / "report.png", optimize=True)

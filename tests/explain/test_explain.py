@@ -178,6 +178,12 @@ def test_a_count_that_is_mostly_zero_is_told_by_its_mean_and_blanks_can_set_a_se
     assert words[2].startswith("income blank 100% (all: 33%)")
 
 
+def test_a_name_leaves_out_a_columns_unit_unless_that_tells_two_columns_apart():
+    labels = np.arange(20) // 10
+    assert explained({"Mass (kg)": labels}, labels)["names"] == ["no Mass", "high Mass"]
+    assert explained({"Sales (2023)": labels * 0, "Sales (2024)": labels}, labels)["names"][1] == "high Sales (2024)"
+
+
 def test_rules_are_short_and_round():
     rng = np.random.default_rng(0)
     grid = np.arange(1800) % 9
