@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .figures import LevelNames, Numerals, percent, short
 from .profiles import Profile
+from .segments import MOST_DETAILED
 from .traits import NOTABLE, Trait
 
 NAMING_SHARE = 0.5  # a segment is named after a level only if most of its rows have it
@@ -109,8 +110,10 @@ class Phrases:
             parts = [self.tag(trait, i) for trait in traits[i] if self._can_name(trait, i)][:2] or tags(i)[:1]
             return ", ".join(parts) if len(", ".join(parts)) <= LONGEST_SEGMENT_NAME else parts[0]
 
-        longer = [lambda i: ", ".join(tags(i)[:2]), lambda i: ", ".join(tags(i)), lambda i: ", ".join(tags(i, True))]
-        return distinct(len(traits), [brief, *longer])
+        wordings: list[Wording] = [brief, lambda i: ", ".join(tags(i)[:2]), lambda i: ", ".join(tags(i))]
+        if len(traits) > MOST_DETAILED:  # among so many, "high" and "low" tell nothing apart
+            wordings = []
+        return distinct(len(traits), [*wordings, lambda i: ", ".join(tags(i, with_figure=True))])
 
     def _has_figure(self, trait: Trait, segment: int) -> bool:
         figure = {"measure": "median", "level": "shares", "blank": "blank"}[trait.kind]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -21,6 +22,7 @@ MOST_UNUSUAL = 10  # rows in a table for people; JSON has more
 MOST_LISTED = 5  # segments, by number in a sentence
 EXAMPLE_CELLS = 4
 LONGEST_EXAMPLE = 240  # characters of a sentence
+_UNROUNDED = re.compile(r"-?\d{1,5}\.\d{8,}(e[-+]\d+)?", re.ASCII)  # as a computed column is
 
 
 def shown_segments(answer: Answer) -> list[int]:
@@ -43,6 +45,8 @@ def summary(answer: Answer) -> list[str]:
     details = [_main_columns(answer), stability_line(answer, "segment")]
     if left:
         details.append(f"{count(left, 'more row')} got no segment.")
+    if k > MOST_DETAILED:
+        details.append(f"The {MOST_DETAILED} largest are shown.")
     lines = [f"{rows} fall into {k:,} segments.", _origin(answer), " ".join(filter(None, details))]
     return [line for line in lines if line]
 
@@ -109,8 +113,6 @@ def card_notes(answer: Answer) -> list[str]:
         notes.append("A rule is a shortcut to a segment, and is right when a row that meets it is in that segment.")
     if min(answer["sizes"]) < FEWEST_ROWS:
         notes.append("A segment of one or two rows gets no figures, since they would give those rows away.")
-    if answer["k"] > MOST_DETAILED:
-        notes.append(f"These are the {MOST_DETAILED} largest segments.")
     return [*notes, "The segments' numbers are those in the labelled table's cluster column."]
 
 
@@ -128,7 +130,7 @@ def example_lines(answer: Answer, segment: int) -> list[str]:
             text = f'"{sentence[:LONGEST_EXAMPLE]}{"..." if len(sentence) > LONGEST_EXAMPLE else ""}"'
         else:
             names = [name for name in (*texts[:1], *shown) if cells.get(name)]
-            text = ", ".join(f"{short(name)} = {short(cells[name])}" for name in names)
+            text = ", ".join(f"{short(name)} = {_cell(cells[name])}" for name in names)
         lines.append(f"row {example['row']}: {text}" if text else f"row {example['row']}")
     return lines
 
@@ -165,6 +167,10 @@ def unusual_table(answer: Answer) -> list[list[str]]:
         ["row", "because of", "times as far as usual"],
         *([str(r["row"]), short(r["column"]), figure(r["score"], 2)] for r in rows),
     ]
+
+
+def _cell(text: str) -> str:
+    return f"{float(text):.6g}" if _UNROUNDED.fullmatch(text) else short(text)
 
 
 def _origin(answer: Answer) -> str:

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+import ckmeans
+
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -120,6 +122,18 @@ def test_it_holds_no_row_unless_examples_are_asked_for(report, run, shops):
     assert not re.search(r"Shop \d|98,?765|9\.87\d*e|secret", page.inner_text("body"))
     assert "Typical row" in run("shops.csv").out and "Shop " in run("shops.csv").out
     assert ["Shop " in text for text in texts(report("shops.csv", "--examples"), ".examples")] == [True] * 3
+
+
+def test_a_notebook_shows_the_report_with_the_words_of_groups_of_vectors(browser):
+    topics = np.arange(60) % 2
+    table = pd.DataFrame(np.random.default_rng(0).normal(topics[:, None] - 0.5, 0.05, (60, 8))).add_prefix("e")
+    table["body"] = [f"this is about w{i} {('refund', 'password')[topic]}" for i, topic in enumerate(topics)]
+    page = browser.new_page()
+    page.set_content(ckmeans.segment(table, 2)._repr_html_())
+    frame = page.frame_locator("iframe[sandbox='']")
+    frame.locator("footer").wait_for()
+    assert sorted(texts(frame, ".card .name")) == ["password", "refund"]
+    assert frame.locator("#profiles, .examples").count() == 0
 
 
 def test_text_stays_text(report, save):
