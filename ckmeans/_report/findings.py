@@ -183,7 +183,7 @@ def _origin(answer: Answer) -> str:
     if not answer["firmness"]:
         why = "No separated groups: the rows shade into each other, as in most business tables."
         if answer["k_found"] > 1:
-            why = "No useful groups: those that the data has are too weak or too uneven."
+            why = "The natural groups in the data are too weak or too uneven to act on."
         return f"{why} So these segments are a practical split, and a row near a border could as well be across it."
     if answer["confidence"] == "weak":
         return "They are groups in the data, though some lie close together."
