@@ -11,20 +11,18 @@ from .._support.arrays import unit_of
 from .._support.types import Doubles
 from .._table.blocks import blocks, mean_and_spread, sample_rows
 from .._table.inputs import LEAST_EMBEDDING, Input, of_kind, owners
+from .._table.spaces import SAMPLE, is_one_space
 from .blanks import Filler
 from .places import place_levels
 from .preparation import Preparation
 from .scaling import Scaling, signed_log
 from .tails import Tails, measure_tails
 
-SAMPLE = 1 << 18, 500, 20_000  # cells, and the least and most rows, that tails and levels are judged by
-FILLER_ROWS = 2500  # twenty for each piece
+FILLER_ROWS = 2500  # forty for each piece
 # Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
 # side by side along one column stretch it a few times, which is no reason to rescale.
 FAR_APART = 5
 WIDEST_BULK = 5  # deviations. A normal column's spans 4.1; one that is nearly always 0 would count many times over
-LEAST_COORDINATES = 48  # so many columns with like spreads are an embedding or a picture, and no business table
-LEAST_COMPONENTS = 6  # columns whose spreads fall in order by chance once in 720 tables
 
 
 class Plan(NamedTuple):
@@ -41,63 +39,35 @@ def plan_preparation(
         return Plan(Preparation(inputs, Scaling("geo")))
     sample = np.asarray(values[sample_rows(values.shape, *SAMPLE)], np.float64)
     numeric = of_kind(inputs, "number")
-    tails = [measure_tails(sample[:, j]) if numeric[j] and metric != "cosine" else Tails() for j in range(len(numeric))]
+    one_space = metric == "cosine" or (bool(numeric.all()) and is_one_space(sample))
+    tails = [measure_tails(sample[:, j]) if numeric[j] and not one_space else Tails() for j in range(len(numeric))]
     preparation = Preparation(inputs)
-    if fence and numeric.any() and metric != "cosine":
-        preparation.fences = np.array([[one.low, one.high] for one in tails]).T
-    tame = np.where(_beyond(sample, preparation.fences), np.nan, sample)
+    tame = sample
+    if fence and numeric.any() and not one_space:
+        preparation.fences = low, high = np.array([[one.low, one.high] for one in tails]).T
+        tame = np.where((sample < low) | (sample > high), np.nan, sample)
+        one_space = bool(numeric.all()) and is_one_space(tame)
     units = np.array([one.log_unit for one in tails])
-    coordinates = metric == "cosine" or _are_coordinates(inputs, tame)
     preparation.places = _place_categories(inputs, tame, units)
 
     reason = None
-    if scale == "auto":
-        mixed = len(inputs) > 1 and not numeric.all()
-        if not mixed and (coordinates or len(inputs) == 1):
-            scale = "none"
-        else:
-            scale, reason = _choose_scale(inputs, tame, bool(units.any()), mixed)
+    mixed = len(inputs) > 1 and not numeric.all()
+    if scale == "auto" and not mixed and (one_space or len(inputs) == 1):
+        scale = "none"
+    elif scale == "auto":
+        scale, reason = _choose_scale(inputs, tame, bool(units.any()), mixed)
     elif scale == "log":
         units = np.where(numeric, _least_sizes(values, preparation), 0)
     if scale != "none":
-        bulks = np.array([one.bulk for one in tails]).T if reason else np.zeros((2, len(tails)))
-        preparation.scaling = _fit_scaling(
-            Scaling(scale, unit=units if scale == "log" else units[:0]), preparation, values, bulks
-        )
-    elif preparation.places and numeric.any():  # a category counts as much as the usual measurement
+        bulks = np.array([one.bulk if reason else (0, 0) for one in tails], np.float64).T
+        scaling = Scaling(scale, unit=units) if scale == "log" else Scaling(scale)
+        preparation.scaling = _fit_scaling(scaling, preparation, values, bulks)
+    elif preparation.places and numeric.any():  # the usual measurement sets a category's scale
         usual = float(np.median(mean_and_spread(tame[:, numeric])[1])) or 1
         preparation.places = [usual * places for places in preparation.places]
     if fill and len(inputs) > 1:
         preparation.filler = _fit_filler(preparation, sample)
-    return Plan(preparation, reason, coordinates)
-
-
-def _beyond(sample: Doubles, fences: Doubles | None) -> Any:
-    return False if fences is None else (sample < fences[0]) | (sample > fences[1])
-
-
-def _are_coordinates(inputs: list[Input], sample: Doubles) -> bool:
-    """Whether the table is an embedding, or many like measurements, or principal components."""
-    if any(one.width >= LEAST_EMBEDDING for one in inputs):
-        return True
-    if len(inputs) < LEAST_COMPONENTS or not of_kind(inputs, "number").all():
-        return False
-    mean, spread = mean_and_spread(sample)
-    if len(inputs) >= LEAST_COORDINATES and not _far_apart(spread):
-        return True
-    falling = (spread[1:] < 1.2 * np.minimum.accumulate(spread)[:-1]).all() and spread[0] > 1.5 * spread[-1] > 0
-    if not (falling and (np.abs(mean) < spread / 2).all()):
-        return False
-    scores = np.nan_to_num((sample[:, :LEAST_COORDINATES] - mean[:LEAST_COORDINATES]) / spread[:LEAST_COORDINATES])
-    correlations = np.abs(np.triu(scores.T @ scores / len(scores), 1))
-    return bool(correlations.sum() < 0.1 * scores.shape[1] * (scores.shape[1] - 1) / 2)
-
-
-def _far_apart(spread: Doubles) -> tuple[int, int] | None:
-    """The widest column and a narrow one, if the second would have no say beside the first."""
-    order = [int(i) for i in np.argsort(spread) if spread[i] > 0] or [0]
-    narrow = order[(len(order) - 1) // 10]  # a few near-constant columns among many don't count
-    return (order[-1], narrow) if spread[order[-1]] > FAR_APART * spread[narrow] else None
+    return Plan(preparation, reason, one_space or any(one.width >= LEAST_EMBEDDING for one in inputs))
 
 
 def _choose_scale(inputs: list[Input], sample: Doubles, has_tails: bool, mixed: bool) -> tuple[str, str | None]:
@@ -106,9 +76,11 @@ def _choose_scale(inputs: list[Input], sample: Doubles, has_tails: bool, mixed: 
     if mixed:
         return "standard", "they are of several kinds"
     spread = mean_and_spread(sample)[1]
-    if (pair := _far_apart(spread)) is None:
+    order = [int(i) for i in np.argsort(spread) if spread[i] > 0] or [0]
+    narrow = order[(len(order) - 1) // 10]  # a few near-constant columns among many don't count
+    wide = order[-1]
+    if spread[wide] <= FAR_APART * spread[narrow]:
         return "none", None
-    wide, narrow = pair
     ratio = spread[wide] / spread[narrow]
     return "standard", f"{inputs[wide].name} spreads {ratio:,.0f} times as wide as {inputs[narrow].name}"
 

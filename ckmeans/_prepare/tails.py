@@ -88,7 +88,7 @@ def _log_unit(bulk: Doubles) -> float:
     # Zeros then lie just below the small values, and make no group of their own.
     unit = float(np.quantile(sizes, 0.25) if len(nonzero) < len(bulk) else sizes.min())
     before, after = (_moment(values, 3) for values in (sizes, signed_log(sizes, unit)))
-    skewed = before > max(abs(after) + LESS_SKEW, 1.5 * abs(after))
+    skewed = before > abs(after) + LESS_SKEW
     return unit if skewed and not _has_even_groups(np.unique(sizes), unit) else 0.0
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
-from .._find_k.firmness import FIRM, WEAK
+from .._find_k.firmness import FIRM
 from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
 from .._support.types import Doubles
@@ -25,6 +25,7 @@ NEARLY_ALL = 0.75
 DISTINCT = 0.45  # a silhouette that a cloud with no gaps reaches only in one or two columns
 DISTINCT_BY_LEVELS = 0.6
 MOST_SHAPE_COLUMNS = 3  # in so few, groups such as rings are plain to see, although their silhouette is low
+PLANE = 2  # columns, in which a reader can check even slight gaps by eye
 HALVES = 0.3  # a silhouette. Two groups with less, and no firm gap, are the low and the high half of one cloud
 SLIGHT = 2  # a median firmness
 STABLE = 0.7  # the mean Jaccard index that groups with only slight gaps must have. Hennig asks 0.6 to 0.75
@@ -79,10 +80,13 @@ def _is_stable(trial: Trial) -> bool:
 
 def _are_beyond_doubt(search: AutoKMeans, preparation: Preparation, shares: Doubles, silhouette: float) -> bool:
     """Such groups stand whatever their number and sizes. Levels, and the zeros below a long tail, make gaps cheaply."""
-    firmness = np.median(search.firmness_)
     if preparation.places:
         return 2 * len(preparation.places) < len(preparation.inputs) and silhouette >= DISTINCT_BY_LEVELS
-    if firmness >= WEAK and silhouette >= DISTINCT:
+    if silhouette >= DISTINCT:
+        return True
+    if preparation.scaling.kind == "log":
+        return False
+    if search.n_features_in_ <= PLANE and search.n_clusters_ <= MOST_SEGMENTS:
         return True
     balanced = shares.max() <= MOST_SHARE or search.n_features_in_ <= MOST_SHAPE_COLUMNS
-    return bool(firmness >= FIRM and balanced and preparation.scaling.kind != "log")
+    return bool(np.median(search.firmness_) >= FIRM and balanced)

@@ -71,7 +71,8 @@ def _doubt_categories(fit: TableFit, search: AutoKMeans) -> tuple[AutoKMeans, bo
     muted = replace(fit.preparation, muted=True)
     scaled = muted.mute(fit.scaled.copy())
     alone = _search(fit, scaled, second_look=True)
-    if slivers and 4 <= 2 * alone.n_clusters_ <= k and _nest(search.labels_, alone.labels_):
+    worth_more = alone.n_clusters_ > 2 or alone.firmness_.min() >= FIRM  # two halves would say less than slivers
+    if slivers and worth_more and 2 * alone.n_clusters_ <= k and _nest(search.labels_, alone.labels_):
         fit.scaled = scaled
         fit.plan = fit.plan._replace(preparation=muted)
         return alone, False

@@ -1,0 +1,43 @@
+"""Tell the axes of one space, such as principal components or an embedding's, from the columns of a business table.
+
+Such axes are on one scale already, and mean little one by one. A rare kind of row lies far out on one, and is no slip.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._support.types import Doubles
+from .blocks import mean_and_spread
+
+SAMPLE = 1 << 18, 500, 20_000  # cells, and the least and most rows, that columns are judged by
+LEAST_AXES = 6  # whose spreads fall in order by chance once in 720 tables
+LEAST_ALIKE = 48  # so many columns with like spreads are an embedding or a picture
+ALIKE = 3  # times the median spread, which nine in ten of those stay under
+MOST_ANSWERS = 11  # on the scale of a survey, whose items have like spreads too
+UNCORRELATED = 0.1  # the mean size of the correlations between principal components, in a part of their rows
+
+
+def is_one_space(sample: Doubles) -> bool:
+    """From a sample of some columns of numbers, which may have NaN."""
+    if sample.shape[1] < LEAST_AXES:
+        return False
+    mean, spread = mean_and_spread(sample)
+    return _are_many_and_alike(sample, spread) or _are_principal_components(sample, mean, spread)
+
+
+def _are_many_and_alike(sample: Doubles, spread: Doubles) -> bool:
+    if len(spread) < LEAST_ALIKE or not np.quantile(spread, 0.9) < ALIKE * np.median(spread):
+        return False
+    return bool(spread.max() < ALIKE**2 * np.median(spread) and len(np.unique(sample[:100])) > MOST_ANSWERS + 1)
+
+
+def _are_principal_components(sample: Doubles, mean: Doubles, spread: Doubles) -> bool:
+    """Centred and uncorrelated, with spreads that fall, give or take a fifth."""
+    falling = (spread[1:] < 1.2 * np.minimum.accumulate(spread)[:-1]).all() and spread[0] > 1.5 * spread[-1] > 0
+    if not (falling and (np.abs(mean) < spread / 2).all()):
+        return False
+    first = slice(LEAST_ALIKE)
+    scores = np.nan_to_num((sample[:, first] - mean[first]) / spread[first])
+    correlations = (scores.T @ scores / len(scores))[np.triu_indices(scores.shape[1], 1)]
+    return bool(np.abs(correlations).mean() < UNCORRELATED)
