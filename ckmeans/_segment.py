@@ -40,6 +40,7 @@ def segment(
     equal: bool = False,
     init: str | None = None,
     runs: int | None = None,
+    effort: str = "full",
     trace: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
@@ -69,6 +70,7 @@ def segment(
     seed : for the random choices.
     min_size, max_size, equal : with `k`, limits on each segment's rows or weight.
     init, runs, trace : with `k`, how a run starts, how many there are, and whether `answer()` has each iteration.
+    effort : with `k`, "fast" fits thousands of clusters far sooner, at a slightly higher SSE.
     encoding, separator, decimal, header, sheet : how to read a file. Each is guessed unless it is given.
     progress : is told the name of each step. By default, only the embedding of text is shown, on standard error.
     """
@@ -96,6 +98,7 @@ def segment(
         groups=groups,
         init=init,
         runs=runs,
+        effort=effort,
         trace=trace,
         min_size=min_size,
         max_size=max_size,

@@ -29,7 +29,7 @@ from ._segments.reach import guessed_reach, measured_reach, reaching_centers
 from ._support.extras import needing
 from ._support.files import staging
 from ._support.types import Doubles, Indices, Labels
-from ._table.blocks import usable_rows
+from ._table.blocks import as_matrix, usable_rows
 from ._table.inputs import Input
 from ._table.options import ReadOptions
 from ._table.text import some
@@ -173,30 +173,34 @@ class TableModel:
         width = sum(one.width for one in self.preparation.inputs)
         if array.shape[1] != width:
             raise ValueError(f"X has {array.shape[1]} columns, but the model takes {width}")
-        if self.norms is None:  # such a model has always refused a blank
+        if self.norms is None:
             return self._predict(array, np.ones(len(array), bool), np.zeros(width, np.int64))
         return self._predict(*usable_rows(array, list(range(width)), fill=self.preparation.filler is not None))
 
     def _as_array(self, X: Any) -> NDArray[Any] | None:
         """X's numbers, if there is nothing else to read in it. That needs NumPy alone, and is far quicker."""
-        inputs = self.preparation.inputs
-        names = column_names(X)
-        named = bool(self.columns) and names is not None and are_text(names)
         if isinstance(X, str | os.PathLike):
             return None
-        if self.norms is None and named:
-            if missing := [name for name in self.columns if name not in names]:  # type: ignore[operator]
-                raise ValueError(f"X lacks the model's columns {missing}")
-            return np.asarray(open_array(X[self.columns]).rows)
-        if self.norms is None or isinstance(X, np.ndarray | list):
-            if any(one.kind == "category" for one in inputs):
-                raise ValueError(f"the model has categories, so it takes a table with the columns {self.columns}")
-            return np.asanyarray(open_array(X).rows)
-        if named and frames.is_frame(X) and all(one.kind == "number" and one.name in X for one in inputs):
+        if self.norms is None:
+            return self._whole_numbers(X)
+        inputs = self.preparation.inputs
+        if isinstance(X, np.ndarray | list):
+            if self.preparation.places or any(one.kind == "text" for one in inputs):
+                raise ValueError(f"the model reads words, so it takes a table with the columns {self.columns}")
+            return as_matrix(X)
+        if frames.is_frame(X) and all(one.kind == "number" and one.name in X for one in inputs):
             numbers = X[self.columns]
             if frames.number_type(numbers) is not None:
                 return frames.to_array(numbers, np.dtype(np.float64))
         return None
+
+    def _whole_numbers(self, X: Any) -> NDArray[Any]:
+        """For a model that cannot fill a blank, and so refuses one."""
+        if self.columns and (names := column_names(X)) is not None and are_text(names):
+            if missing := [name for name in self.columns if name not in names]:
+                raise ValueError(f"X lacks the model's columns {missing}")
+            X = X[self.columns]
+        return np.asarray(open_array(X).rows)
 
     def predict_table(
         self, table: Table, decimal: str | None = None, progress: Callable[[str], None] = lambda step: None

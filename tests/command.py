@@ -99,3 +99,36 @@ def same(shops, answer, save):
         return found
 
     return same
+
+
+@pytest.fixture
+def blobs():
+    """100 unit-normal rows around each of (0, 0), (10, 0) and (0, 10), in that order."""
+    import pandas as pd
+
+    centers = np.repeat([[0, 0], [10, 0], [0, 10]], 100, axis=0)
+    return pd.DataFrame(centers + np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
+
+
+@pytest.fixture
+def customers():
+    """Three kinds of 150, 90 and 60 customers, in order, by numbers and categories, among columns that say nothing."""
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    kind = np.repeat([0, 1, 2], [150, 90, 60])
+
+    def mostly(levels):
+        return np.array(levels)[np.where(rng.random(300) < 0.9, kind, rng.integers(3, size=300))]
+
+    return pd.DataFrame(
+        {
+            "name": [f"Customer {i}" for i in rng.permutation(300)],
+            "age": (np.array([25, 45, 70])[kind] + rng.normal(0, 3, 300)).round(),
+            "income": (np.array([30_000, 90_000, 50_000])[kind] + rng.normal(0, 4000, 300)).round(2),
+            "visits": (np.array([20, 10, 32])[kind] + rng.normal(0, 2, 300)).round(1),
+            "plan": mostly(["basic", "family", "senior"]),
+            "coin": rng.choice(["heads", "tails"], 300),
+            "churn": rng.random(300) < np.array([0.5, 0.1, 0.1])[kind],
+        }
+    )

@@ -49,7 +49,10 @@ def _places(members: np.ndarray, scores: Doubles) -> Doubles:
     shares = counts / max(counts.sum(), 1)
     means = members.T @ scores / (counts[:, None] + 1)  # the one draws a rare level towards the middle
     direction = np.linalg.svd(means * np.sqrt(shares)[:, None], full_matrices=False)[2][0]
-    places: Doubles = means @ direction
+    # Along that direction alone, two kinds of row that differ only across it would share a place.
+    order = np.argsort(means @ direction, kind="stable")
+    places = np.empty(len(order))
+    places[order] = np.cumsum(np.linalg.norm(np.diff(means[order], axis=0, prepend=0), axis=1))
     if np.ptp(places) < 1e-9:  # the other columns tell nothing
         places = np.arange(len(places), dtype=np.float64)
     places -= shares @ places

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._base import model_file, state
 from .._support.types import Doubles, Indices
 from .._table.blocks import blocks, map_blocks
-from .._table.inputs import Input, of_kind
+from .._table.inputs import Input, of_kind, owners
 from .blanks import Filler
 from .scaling import Scaling
 from .tails import is_code
@@ -33,7 +33,7 @@ class Preparation:
     fences: Doubles | None = None  # the lowest and the highest that each column may hold
     places: list[Doubles] = field(default_factory=list)  # of the levels of each category
     filler: Filler | None = None
-    muted: bool = False  # the categories serve only to fill blanks
+    muted: list[str] = field(default_factory=list)  # the categories that serve only to fill blanks
 
     def apply(self, values: NDArray[Any]) -> tuple[NDArray[Any], WildCells]:
         """The rows to cluster, which are `values` itself if no step changes them, and the wild cells among them."""
@@ -56,7 +56,7 @@ class Preparation:
     def mute(self, scaled: NDArray[Any]) -> NDArray[Any]:
         """The last step, in place."""
         if self.muted:
-            scaled[:, of_kind(self.inputs, "category")] = 0
+            scaled[:, np.array([one.name in self.muted for one in self.inputs])[owners(self.inputs)]] = 0
         return scaled
 
     def undo(self, points: NDArray[Any]) -> NDArray[Any]:
@@ -76,6 +76,8 @@ class Preparation:
             raise ValueError("places must be given for each category")
         for one, places in zip(categories, self.places, strict=True):
             state.check_array(places, f"the places of {one.name!r}", state.DOUBLES, (len(one.levels),))
+        if not set(self.muted) <= {one.name for one in categories}:
+            raise ValueError("only categories can be muted")
         if self.filler:
             self.filler.check(n_features)
 
@@ -93,7 +95,7 @@ class Preparation:
         inputs = [Input(**one) for one in saved["inputs"]]
         places = [model_file.decode(places) for places in saved["places"]]
         filler = None if saved["filler"] is None else model_file.decode_fields(Filler, saved["filler"])
-        return cls(inputs, scaling, model_file.decode(saved["fences"]), places, filler, bool(saved["muted"]))
+        return cls(inputs, scaling, model_file.decode(saved["fences"]), places, filler, list(saved["muted"]))
 
     def _find_wild(self, block: NDArray[Any]) -> WildCells:
         """A code is a blank, and so is a row's only wild cell. A row with several is no slip: it is just far off."""

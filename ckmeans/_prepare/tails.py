@@ -32,7 +32,7 @@ class Tails(NamedTuple):
 
 def is_code(values: np.ndarray) -> np.ndarray:
     """Whether each is a number that people and programs write for "unknown", such as -9999."""
-    return np.isin(np.abs(values).astype(np.float32), CODES.astype(np.float32))
+    return np.isin(np.abs(values).clip(max=1e30).astype(np.float32), CODES.astype(np.float32))
 
 
 def measure_tails(column: Doubles) -> Tails:

@@ -145,7 +145,7 @@ def _explanation(fit: TableFit) -> Answer:
         rows = fit.rows_of_each_segment(*ARRAY_SAMPLE)
         values = np.array(selection.values[rows].T, np.float64, order="C")
         columns = [*map(Measure, selection.columns, values), *(rows_of(column, rows) for column in columns)]
-    used = [one.name for one in selection.inputs if not (fit.preparation.muted and one.kind == "category")]
+    used = [one.name for one in selection.inputs if one.name not in fit.preparation.muted]
     labels = fit.estimator.labels_[rows]
     weights = None if selection.weights is None else selection.weights[rows]
     explanation = explain(columns, used, labels, fit.n_clusters, weights)

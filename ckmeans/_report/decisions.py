@@ -14,7 +14,7 @@ _SCALES = {
 
 
 def preparation_lines(answer: Answer) -> list[str]:
-    lines = [*map(_embedding_line, answer["embeddings"]), _category_line(answer), *flaw_lines(answer, True)]
+    lines = [*map(_embedding_line, answer["embeddings"]), *_category_lines(answer), *flaw_lines(answer, True)]
     return [line for line in (*lines, _scaling_line(answer)) if line]
 
 
@@ -39,13 +39,15 @@ def _embedding_line(embedding: Answer) -> str:
     return f"{embedding['column']} is one embedding, of {count(embedding['width'], 'number')}."
 
 
-def _category_line(answer: Answer) -> str:
-    names = some(answer["categories"], MOST_COLUMNS)
-    if answer["categories_muted"]:
-        return (
-            f"Categories only help to fill blanks, since they would just cut the groups finer: {names} (--groups all)."
+def _category_lines(answer: Answer) -> list[str]:
+    lines = []
+    if names := some([name for name in answer["categories"] if name not in answer["categories_muted"]], MOST_COLUMNS):
+        lines.append(f"Categories count half as much as measurements: {names} (--categories none or all).")
+    if names := some(answer["categories_muted"], MOST_COLUMNS):
+        lines.append(
+            f"Used only to fill blanks, since their levels would just cut the groups finer: {names} (--groups all)."
         )
-    return f"Categories count half as much as measurements: {names} (--categories none or all)." if names else ""
+    return lines
 
 
 def _scaling_line(answer: Answer) -> str:

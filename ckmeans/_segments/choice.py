@@ -14,7 +14,7 @@ from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
 from .._support.types import Doubles
 from .numbering import numbered_by_size
-from .trials import Trial, Trials
+from .trials import Trials
 
 SPLITS = range(3, 9)  # two are always "low in all" and "high in all", and nobody acts on more than eight made-up ones
 MOST_SEGMENTS = 10
@@ -22,6 +22,7 @@ LEAST_SHARE = 0.02
 MOST_SHARE = 0.7
 MOST_SHARE_BY_LEVELS = 0.6  # in a table that is nearly all categories, where any common answer leaves a gap around it
 NEARLY_ALL = 0.75
+AS_GOOD = 0.95  # of the best split's merit, which such a table's groups must have: a tie goes to them
 DISTINCT = 0.45  # a silhouette that a cloud with no gaps reaches only in one or two columns
 DISTINCT_BY_LEVELS = 0.6
 MOST_SHAPE_COLUMNS = 3  # in so few, groups such as rings are plain to see, although their silhouette is low
@@ -33,12 +34,7 @@ STABLE = 0.7  # the mean Jaccard index that groups with only slight gaps must ha
 
 def best_split(scaled: NDArray[Any], weights: Doubles | None, trials: Trials, ks: Sequence[int]) -> KMeans:
     """k-means for the k that is most stable and distinct, among those whose sizes are nearest to useful."""
-
-    def merit(k: int) -> tuple[float, float]:
-        trial = trials.split(k)[1]
-        return -_misfit(trial.shares, MOST_SHARE), float(np.nan_to_num(trial.silhouette * trial.stability.mean()))
-
-    model = trials.split(max(ks, key=merit))[0]
+    model = trials.split(_best_k(trials, ks))[0]
     if len(trials.pool) == len(scaled):
         return model
     whole = KMeans(len(model.cluster_centers_), init=model.cluster_centers_, metric=model.metric)
@@ -64,18 +60,27 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
     for level in range(finest, max(sizable // 2, 1), -1):  # any coarser, and most of what was found is lost
         labels = search.cut(level)[trials.pool]
         if not _misfit(trials.shares(labels, level), most_share):
-            slight = level > 2 and np.median(search.firmness_) < SLIGHT
-            return None if slight and not _is_stable(trials.groups(labels, level, search.resolution)) else level
+            by_levels = categories >= NEARLY_ALL
+            if not by_levels and (level == 2 or np.median(search.firmness_) >= SLIGHT):
+                return level
+            trial = trials.groups(labels, level, search.resolution)
+            if by_levels:  # many of its rows are copies, which the search counts once
+                return level if trial.merit >= AS_GOOD * trials.split(_best_k(trials, SPLITS))[1].merit else None
+            return level if trial.shares @ trial.stability >= STABLE else None
     return None
+
+
+def _best_k(trials: Trials, ks: Sequence[int]) -> int:
+    def merit(k: int) -> tuple[float, float]:
+        trial = trials.split(k)[1]
+        return -_misfit(trial.shares, MOST_SHARE), trial.merit
+
+    return max(ks, key=merit)
 
 
 def _misfit(shares: Doubles, most_share: float) -> float:
     """How far the sizes are from useful ones."""
     return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / LEAST_SHARE, 0) / 10)
-
-
-def _is_stable(trial: Trial) -> bool:
-    return bool(trial.shares @ trial.stability >= STABLE)
 
 
 def _are_beyond_doubt(search: AutoKMeans, preparation: Preparation, shares: Doubles, silhouette: float) -> bool:

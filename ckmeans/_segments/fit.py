@@ -11,6 +11,7 @@ from .._prepare.plan import plan_preparation
 from .._prepare.preparation import WildCells
 from .._support.progress import Progress
 from .._support.types import Doubles
+from .._support.watching import watching
 from .._table.options import ColumnOptions
 from .._table.select import select_for_fit
 from .._table.selection import Selection, check_degrees, check_directions
@@ -22,6 +23,8 @@ from .options import FitOptions
 from .search import find_segments
 from .table_fit import TableFit
 from .trace import Trace
+
+PROGRESS_SECONDS = 0.5  # between two reports on a long fit
 
 
 def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progress: Progress) -> TableFit:
@@ -43,8 +46,9 @@ def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progres
 
     progress(f"Clustering {len(scaled):,} rows")
     if options.k:
-        fit.estimator = k_means(options, options.k, len(scaled), fit.weights)
-        fit.estimator.set_params(callback=trace).fit(scaled, sample_weight=fit.weights)
+        fit.estimator = k_means(options, options.k, len(scaled), fit.weights).set_params(callback=trace)
+        with watching(lambda stage: progress(f"Clustering {len(scaled):,} rows: {stage}"), PROGRESS_SECONDS):
+            fit.estimator.fit(scaled, sample_weight=fit.weights)
     elif options.ks:
         fit.estimator = best_split(scaled, fit.weights, fit.trials, options.ks)
         fit.kind = "chosen"
@@ -68,6 +72,7 @@ def k_means(options: FitOptions, k: int, n: int, weights: Doubles | None) -> KMe
         max_size=most,
         init=options.init or "k-means++",
         n_init=options.runs or "auto",
+        effort=options.effort,
         metric=options.metric,
         random_state=options.seed,
     )

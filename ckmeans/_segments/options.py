@@ -23,6 +23,7 @@ class FitOptions:
     groups: str = "useful"
     init: str | None = None  # this and the rest apply to one given k
     runs: int | None = None
+    effort: str = "full"
     trace: bool = False
     min_size: float | None = None
     max_size: float | None = None
@@ -38,10 +39,10 @@ class FitOptions:
 
     def check(self, geo: bool) -> None:
         """Refuse options that do not go together."""
-        for name in ("scale", "wild", "groups"):
+        for name in ("scale", "wild", "groups", "effort"):
             checks.check_choice(getattr(self, name), name, CHOICES[name])
-        if self.k is None and (self.runs or self.init or self.trace):
-            raise ValueError("--runs, --init and --trace are for plain k-means, so they need -k")
+        if self.k is None and (self.runs or self.init or self.effort != "full" or self.trace):
+            raise ValueError("--runs, --init, --effort and --trace are for plain k-means, so they need -k")
         if self.k is None and self.limited:
             raise ValueError("--min-size, --max-size and --equal need -k")
         if self.equal and (self.min_size is not None or self.max_size is not None):

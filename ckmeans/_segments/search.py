@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,15 +11,16 @@ from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
 from .._find_k.firmness import FIRM
-from .._support.arrays import overlaps
+from .._support.arrays import overlaps, unit_of
 from .._support.types import Labels
-from .._table.inputs import of_kind
-from .choice import MOST_SHAPE_COLUMNS, SPLITS, best_split, useful_level
+from .._table.inputs import of_kind, owners
+from .choice import MOST_SHAPE_COLUMNS, NEARLY_ALL, SPLITS, best_split, useful_level
 from .table_fit import TableFit
 
 FINER = 1.5  # times the resolution, for a second look at two groups. Twice as much starts to cut real ones
 MOST_FINER = 6  # groups that a second look may put in their place
 NESTED = 0.9  # of the rows lie in the main part of their group, if one set of groups only cuts another finer
+MOST_PAIRED = 50  # of the largest groups are compared two by two
 LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
 
 
@@ -58,25 +60,51 @@ def _search(fit: TableFit, scaled: NDArray[Any], second_look: bool) -> AutoKMean
 
 
 def _doubt_categories(fit: TableFit, search: AutoKMeans) -> tuple[AutoKMeans, bool]:
-    """In a table that is mostly measurements, see what they show alone. Any level can leave a gap around it.
+    """In a table that is mostly measurements, see what they show alone, since any level can leave a gap around it.
 
-    If the categories only cut their groups finer, the fit goes on without them. If the measurements have no groups,
-    and those that were found only restate a category, there are none: that is the second value returned.
+    Categories that only cut their groups finer are muted. If the measurements have no groups, and those that were
+    found only restate a category, there are none: that is the second value returned.
     """
     k = search.n_clusters_
+    categories = [one.name for one in fit.preparation.inputs if one.kind == "category"]
     slivers = k >= 4 and np.median(search.firmness_) < FIRM
     restated = k > 1 and any(_nest(search.labels_, codes) and _nest(codes, search.labels_) for codes in _levels(fit))
-    if not (slivers or restated):
-        return search, False
-    muted = replace(fit.preparation, muted=True)
-    scaled = muted.mute(fit.scaled.copy())
-    alone = _search(fit, scaled, second_look=True)
-    worth_more = alone.n_clusters_ > 2 or alone.firmness_.min() >= FIRM  # two halves would say less than slivers
-    if slivers and worth_more and 2 * alone.n_clusters_ <= k and _nest(search.labels_, alone.labels_):
+    if slivers or restated:
+        alone, adopt = _without(fit, categories)
+        worth_more = alone.n_clusters_ > 2 or alone.firmness_.min() >= FIRM  # two halves would say less than slivers
+        if slivers and worth_more and 2 * alone.n_clusters_ <= k and _nest(search.labels_, alone.labels_):
+            return adopt(), False
+        if restated and alone.n_clusters_ == 1:
+            return search, True
+    if culprits := _lone_dividers(fit, search):
+        rest, adopt = _without(fit, culprits)
+        if rest.n_clusters_ < k:
+            return adopt(), False
+    return search, False
+
+
+def _without(fit: TableFit, names: list[str]) -> tuple[AutoKMeans, Callable[[], AutoKMeans]]:
+    """A search with these categories muted, and a function that makes it the fit's."""
+    preparation = replace(fit.preparation, muted=names)
+    scaled = preparation.mute(fit.scaled.copy())
+    search = _search(fit, scaled, second_look=True)
+
+    def adopt() -> AutoKMeans:
         fit.scaled = scaled
-        fit.plan = fit.plan._replace(preparation=muted)
-        return alone, False
-    return search, restated and alone.n_clusters_ == 1
+        fit.plan = fit.plan._replace(preparation=preparation)
+        return search
+
+    return search, adopt
+
+
+def _lone_dividers(fit: TableFit, search: AutoKMeans) -> list[str]:
+    """The categories that are nearly all that some two groups differ in."""
+    centers = search.cluster_centers_[:MOST_PAIRED]
+    first, second = np.triu_indices(len(centers), 1)
+    squares = ((centers[first] - centers[second]) * unit_of(centers)) ** 2
+    alone = (squares > NEARLY_ALL * squares.sum(axis=1, keepdims=True)).any(axis=0)
+    inputs = fit.preparation.inputs
+    return [inputs[at].name for at in owners(inputs)[alone & of_kind(inputs, "category")]]
 
 
 def _levels(fit: TableFit) -> list[Labels]:

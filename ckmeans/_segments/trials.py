@@ -39,6 +39,11 @@ class Trial:
     silhouette: float
     stability: Doubles  # each segment's mean Jaccard index with its best match in a resample (Hennig, 2007)
 
+    @property
+    def merit(self) -> float:
+        """Distinct and stable."""
+        return float(np.nan_to_num(self.silhouette * self.stability.mean()))
+
 
 class Trials:
     def __init__(self, scaled: NDArray[Any], weights: Doubles | None, metric: str, seed: int) -> None:

@@ -50,7 +50,7 @@ def from_arrow(source: Any, kind: str) -> Table:
         if pa.types.is_dictionary(field.type):
             table.categorical.add(i)
         if _is_pandas_type(field):
-            column = _spelled(source.select([i]).replace_schema_metadata().to_pandas().iloc[:, 0].astype("string"))
+            column = _spelled_by_pandas(column)
         elif pa.types.is_decimal(field.type):
             table.stored[i] = np.asarray(column.cast(pa.float64()))
         table.cells.append(_as_cells(column))
@@ -76,6 +76,15 @@ def _is_pandas_type(field: Any) -> bool:
     """A Period or an Interval, which Arrow holds as bare numbers."""
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     return str(getattr(kind, "extension_name", "")).startswith("pandas.")
+
+
+def _spelled_by_pandas(column: Cells) -> Cells:
+    if pa.types.is_dictionary(column.type):
+        return pa.chunked_array(
+            [_spelled_by_pandas(part.dictionary).chunk(0).take(part.indices) for part in column.chunks]
+        )
+    values = column.type.to_pandas_dtype().__from_arrow__(column)
+    return _spelled([None if blank else value for value, blank in zip(values, values.isna(), strict=True)])
 
 
 def _as_cells(column: Cells) -> Cells:

@@ -14,6 +14,15 @@ BLOCK_CELLS = 1 << 18  # 2 MiB of float64, which stays in cache between the step
 MEMORY_BYTES = 64 << 20  # a larger copy of a memory-mapped array goes to a temporary file
 
 
+def as_matrix(X: Any) -> NDArray[Any]:
+    """Rows of numbers, which may have NaN. A flat array is one column."""
+    array = np.asanyarray(X)
+    if array.dtype.kind not in "biuf" or array.itemsize > 8 or array.ndim not in (1, 2) or not array.size:
+        raise ValueError(f"expected rows of numbers, but the array is {array.dtype} of shape {array.shape}")
+    rows: NDArray[Any] = array.reshape(len(array), -1)
+    return rows
+
+
 def blocks(X: NDArray[Any]) -> Iterator[slice]:
     step = max(1, BLOCK_CELLS // X.shape[1])
     return (slice(start, start + step) for start in range(0, max(len(X), 1), step))
@@ -53,17 +62,17 @@ def usable_rows(
     usable = np.ones(len(X), bool)
     blanks = np.zeros(len(columns), np.int64)
     for rows in blocks(X) if X.dtype.kind == "f" else ():
-        if not (known := _are_numbers(X[rows][:, taken])).all():
+        if not (known := are_numbers(X[rows][:, taken])).all():
             usable[rows] = known.any(axis=1) if fill else known.all(axis=1)
             blanks += (~known[usable[rows]]).sum(axis=0)
     if blanks.any():
-        X = map_blocks(X, lambda block: np.where(_are_numbers(block), block, np.nan)[:, taken], usable)
+        X = map_blocks(X, lambda block: np.where(are_numbers(block), block, np.nan)[:, taken], usable)
     elif not (whole and usable.all()):
         X = map_blocks(X, lambda block: block[:, taken], usable)
     return X, usable, blanks
 
 
-def _are_numbers(block: NDArray[Any]) -> NDArray[np.bool_]:
+def are_numbers(block: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(np.isfinite(block) if block.itemsize < 8 else np.abs(block) <= LARGEST)
 
 

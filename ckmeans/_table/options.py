@@ -15,6 +15,7 @@ CHOICES = {  # the first of each is the default
     "blanks": ("fill", "skip"),
     "wild": ("blank", "keep"),
     "scale": ("auto", "standard", "log", "none"),
+    "effort": ("full", "fast"),
     "groups": ("useful", "all"),
 }
 

@@ -16,6 +16,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from .._support.extras import require
 from .arrow import from_arrow, from_frame
+from .blocks import as_matrix
 from .delimited import read_delimited
 from .options import ReadOptions
 from .records import JSON, read_json
@@ -127,9 +128,7 @@ def _read_npy(source: Path | io.BytesIO, mapped: bool) -> Table:
 def _from_array(array: np.ndarray, kind: str) -> Table:
     if array.dtype.names and array.ndim == 1:
         return from_arrow(pa.table({name: array[name].tolist() for name in array.dtype.names}), kind)
-    if array.dtype.kind not in "biuf" or array.itemsize > 8 or array.ndim not in (1, 2) or not array.size:
-        raise ValueError(f"expected rows of numbers, but the array is {array.dtype} of shape {array.shape}")
-    array = array.reshape(len(array), -1)
+    array = as_matrix(array)
     return Table([""] * array.shape[1], np.arange(1, len(array) + 1), array=array, read_as={"format": kind})
 
 

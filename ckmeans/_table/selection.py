@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._support.types import Doubles, Floats, Indices, Labels
 from .._text.embed import embed
-from .blocks import LARGEST, blocks, usable_rows
+from .blocks import are_numbers, blocks, usable_rows
 from .columns import Category, Column, Measure, Text
 from .inputs import Input
 from .numbers import Cells, Numbers, as_text, is_missing
@@ -54,7 +54,7 @@ def gather(
 
     With `fill`, a row is usable if it has any cell, and all of an embedding. Otherwise it needs every cell.
     """
-    known = [(np.abs(part) <= LARGEST).all(axis=1) if part.ndim > 1 else ~np.isnan(part) for part in parts]
+    known = [are_numbers(part).all(axis=1) if part.ndim > 1 else ~np.isnan(part) for part in parts]
     needed = [filled for filled, one in zip(known, inputs, strict=True) if one.is_embedding or not fill]
     usable = np.any(known, axis=0) & np.all(needed, axis=0) & ~totals
     rows = slice(None) if usable.all() else usable

@@ -14,6 +14,7 @@ from .numbers import Cells, sample
 ALIKE = 0.9  # of the filled cells have one length in an embedding; lists of things bought or clicked do not
 _BRACKETS = "[]{}() \t\r\n"
 _VECTOR = re.compile(r"\s*[\[{(]\s*[-+.\d][-+.\deE]*([\s,;]+([-+.\d][-+.\deE]*|nan|NaN))+[\s,]*[\]})]\s*")
+_INTERVAL = re.compile(r"\s*(\(.*\]|\[.*\))\s*")  # a class, such as (18, 25]
 _LISTS = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
 
 
@@ -27,7 +28,7 @@ def looks_like_vectors(cells: Cells) -> bool:
     if is_list_of_numbers(cells):
         return True
     some = sample(cells, 20) if pa.types.is_string(cells.type) else []
-    return 2 * sum(bool(_VECTOR.fullmatch(cell)) for cell in some) > len(some)
+    return 2 * sum(bool(_VECTOR.fullmatch(cell) and not _INTERVAL.fullmatch(cell)) for cell in some) > len(some)
 
 
 def read_vectors(cells: Cells, name: str) -> Floats | None:

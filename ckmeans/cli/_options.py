@@ -75,6 +75,7 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add("--groups", **_choice("groups"), help="useful: a few segments in place of many, tiny or weak groups")
     add("--runs", type=_whole(1), metavar="R", help="keep the best of R runs")
     add("--init", choices=NAMED_STARTS, help="how a run starts (default: k-means++)")
+    add("--effort", **_choice("effort"), help="fast is for thousands of clusters, as in a vector index")
     add("--trace", action="store_true", help="show each iteration; with -o, draw before.png and after.png")
     add = parser.add_argument_group("limits on size, with -k: in rows, or in the units of --weight").add_argument
     add("--min-size", type=_amount, metavar="N", help="the least that a cluster may have")

@@ -1,0 +1,171 @@
+"""`segment` takes any table, gives the command's answer, and returns a model that is whole."""
+
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ckmeans
+
+KINDS = np.repeat([0, 1, 2], [150, 90, 60])
+
+
+def test_every_library_a_path_and_the_command_agree(customers, answer):
+    customers.loc[[3, 200], "income"] = np.nan
+    customers.loc[7, "plan"] = None
+    customers.to_csv("t.csv", index=False)
+    customers.to_parquet("t.parquet")
+    printed = answer("t.csv", "--describe", "churn", "-o", "out")
+    assert pd.read_csv("out/labelled.csv").cluster.tolist() == KINDS.tolist()
+    lazy = pl.from_pandas(customers).lazy()
+    for table in (customers, lazy, lazy.collect(), pa.table(customers), "t.csv", Path("t.parquet")):
+        result = ckmeans.segment(table, describe="churn")
+        assert (result.n_clusters_, result.labels_.tolist()) == (3, KINDS.tolist())
+        assert result.columns == printed["columns"] == ["age", "income", "visits", "plan"]
+        assert ckmeans.load("out/model.json").predict(table).tolist() == KINDS.tolist()
+    del printed["files"]
+    assert json.loads(json.dumps(ckmeans.segment("t.csv", describe="churn").answer())) == printed
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_profiles_come_back_in_the_callers_library(library, customers):
+    table = library(customers)
+    profiles = ckmeans.segment(table, 3, describe="churn").profiles()
+    assert type(profiles) is type(table)
+    rows = pa.table(profiles).to_pandas().set_index(["column", "figure"]).sort_index()
+    assert rows.loc[("income", "median"), "1"].item() == customers.income[KINDS == 1].median()
+    assert {"churn", "coin"} < set(rows.index.get_level_values(0))
+
+
+def test_labels_line_up_whatever_the_index_and_the_types(customers):
+    order = np.random.default_rng(0).permutation(300)
+    table = customers.iloc[order].astype({"age": "Int64", "plan": "category", "visits": object}).drop(columns="churn")
+    table.iloc[5, 1:5] = None
+    table.iloc[6, 3] = "unknown"
+    table["joined"] = pd.period_range("2001-01", periods=300, freq="M")
+    table[7] = pd.cut(np.random.default_rng(1).random(300), 2)
+    with pytest.warns(UserWarning, match="'visits': not a number, so taken as blank: row 8"):
+        result = ckmeans.segment(table.set_index("name"))
+    assert result.labels_.tolist() == np.where(np.arange(300) == 5, -1, KINDS[order]).tolist()
+    assert result.columns == ["age", "income", "visits", "plan"]
+
+
+def test_an_array_a_series_and_repeated_names(blobs):
+    X = blobs.to_numpy().copy()
+    X[120, 1] = np.nan
+    result = ckmeans.segment(X)
+    assert np.bincount(result.labels_).tolist() == [100] * 3 and (result.predict(X) == result.labels_).all()
+    assert np.bincount(ckmeans.segment(blobs.x).labels_).tolist() == [200, 100]
+    with pytest.raises(ValueError, match="unique column names"):
+        ckmeans.segment(blobs.rename(columns={"y": "x"}))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"k": 0}, "k must be"),
+        ({"k": range(2, 10**9)}, "from 1 to 30"),
+        ({"k": 301}, "only 300 rows"),
+        ({"describe": "chrun"}, "did you mean 'churn'"),
+        ({"columns": ["age", "income"], "describe": "age"}, "both clustered and kept out"),
+        ({"columns": "name"}, "--text clusters sentences"),
+        ({"blanks": "zero"}, "blanks must be"),
+        ({"scale": "robust"}, "scale must be"),
+        ({"equal": True}, "need -k"),
+        ({"k": 3, "resolution": 2}, "take no -k"),
+        ({"text_model": "x"}, "needs --text"),
+        ({"encoding": "x"}, "unknown encoding"),
+    ],
+)
+def test_a_wrong_option_is_named(options, cause, customers):
+    with pytest.raises(ValueError, match=cause):
+        ckmeans.segment(customers, **options)
+
+
+def test_what_is_no_table_is_refused(customers):
+    with pytest.raises(TypeError, match="not a dict"):
+        ckmeans.segment({"x": [1, 2]})
+    with pytest.raises(ValueError, match="no rows"):
+        ckmeans.segment(customers[:0])
+
+
+def test_a_saved_model_is_whole_and_holds_no_row(customers, tmp_path):
+    customers.loc[0, "plan"] = "Ada's own plan"
+    customers.loc[1, "income"] = 7_654_321
+    customers.loc[2, ["age", "income", "visits", "plan"]] = None
+    result = ckmeans.segment(customers, drop="churn")
+    result.save(tmp_path / "m.json")
+    saved = (tmp_path / "m.json").read_text()
+    assert "Ada" not in saved and "Customer" not in saved and "7654321" not in saved
+    assert not any(repr(income) in saved for income in customers.income.dropna() if income % 1)
+    assert b"Customer" not in pickle.dumps(result)
+    new = customers.mask(np.random.default_rng(0).random(customers.shape) < 0.1)
+    for model in (ckmeans.load(tmp_path / "m.json"), pickle.loads(pickle.dumps(result))):
+        assert (model.labels_ == result.labels_).all() and result.labels_[2] == -1
+        for theirs, ours in zip(model.locate(new), result.locate(new), strict=True):
+            np.testing.assert_array_equal(theirs, ours)
+        with pytest.raises(ValueError, match="does not hold the table"):
+            model.profiles()
+
+
+def test_a_notebook_shows_the_report(customers, tmp_path):
+    result = ckmeans.segment(customers.rename(columns={"age": "<b>age"}), 3)
+    result.report(tmp_path / "r.html")
+    shown = result._repr_html_()
+    assert shown.startswith("<iframe sandbox ") and shown.count("<") == 2 and "Made by ckmeans" in shown
+    assert "Made by ckmeans" in (tmp_path / "r.html").read_text("utf-8") and "k = 3" in result.summary()
+
+
+def test_a_model_of_numbers_predicts_with_numpy_alone(blobs, tmp_path):
+    ckmeans.segment(blobs).save(tmp_path / "m.json")
+    program = (
+        "import sys; sys.modules['pyarrow'] = sys.modules['pandas'] = None; import ckmeans\n"
+        "print(len(set(ckmeans.load(sys.argv[1]).predict([[0, 0], [10, float('nan')], [0, 10]]))))\n"
+        "ckmeans.segment('t.csv')"
+    )
+    folder = Path(ckmeans.__file__).parents[1]
+    done = subprocess.run(
+        [sys.executable, "-c", program, tmp_path / "m.json"], capture_output=True, text=True, cwd=folder
+    )
+    assert done.stdout == "3\n" and "'cli' extra" in done.stderr.splitlines()[-1]
+
+
+CELLS = {
+    "number": st.floats(-1e6, 1e6) | st.sampled_from([0.0, 1.0, -9999.0, 1e200, np.nan]),
+    "count": st.integers(0, 3),
+    "word": st.sampled_from(["a", "b", "B ", "c", None]),
+}
+
+
+@st.composite
+def tables(draw):
+    n = draw(st.integers(1, 45))
+    kinds = draw(st.lists(st.sampled_from(list(CELLS)), min_size=1, max_size=4))
+    return pd.DataFrame(
+        {f"{kind} {i}": draw(st.lists(CELLS[kind], min_size=n, max_size=n)) for i, kind in enumerate(kinds)}
+    )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
+@settings(max_examples=40)
+@given(tables())
+def test_any_table_gets_a_whole_answer_or_a_reason(tmp_path_factory, table):
+    try:
+        result = ckmeans.segment(table)
+    except ValueError as error:
+        assert str(error).startswith("no column holds measurements")
+        return
+    labelled = table[result.columns].notna().any(axis=1).to_numpy()
+    assert ((result.labels_ >= 0) <= labelled).all()
+    assert result.answer()["sizes"] == np.bincount(result.labels_[result.labels_ >= 0]).tolist()
+    result.save(path := tmp_path_factory.getbasetemp() / "any.json")
+    assert (ckmeans.load(path).predict(table) == result.labels_).all()
