@@ -62,6 +62,16 @@ class DenseDataset(Part):
         except NotFiniteError:
             self.raise_bad_cell()
 
+    def sse(self, centers: Floats) -> float:
+        """With fewer rows than centres, a block's sums for every cluster would be most of the work."""
+        if self.shape[0] >= len(centers):
+            return super().sse(centers)
+        distances = _widened(self).nearest(np.ascontiguousarray(centers), 1)[0][:, 0]
+        with np.errstate(over="ignore"):
+            if self.weights is not None:
+                distances = np.where(self.weights > 0, distances, 0) * np.sqrt(self.weights)
+            return float(np.square(distances).sum())
+
     def scan(self, centers: object, m: int | None) -> Any:
         if type(centers) is not np.ndarray or self.shape[0] > bindings.MOST_SCANNED_ROWS:
             return None
@@ -98,6 +108,10 @@ class DenseDataset(Part):
         return ClusterStatistics(origins, unit, *moments.dense_moments(self.rows, self.weights, labels, origins, unit))
 
 
+def _widened(part: Part) -> DenseDataset:
+    rows = np.ascontiguousarray(part.rows, np.float64)
+    return DenseDataset(rows, None, part.metric, part.n_threads, part.first, part.drawn_from)
+
+
 def _widened_distances(part: Part, centers: Floats) -> Floats:
-    widened = DenseDataset(part.rows.astype(np.float64), None, part.metric, part.n_threads, part.first, part.drawn_from)
-    return widened.distances(centers)
+    return _widened(part).distances(centers)

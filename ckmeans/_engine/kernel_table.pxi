@@ -8,8 +8,8 @@ from cpython.pycapsule cimport PyCapsule_New
 from .block cimport assign_once, prepare_block, step_with_labels
 from .rows.distances cimport all_distances
 from .rows.exact cimport squared_between
+from .rows.loaders cimport widen_row
 from .rows.merges cimport cheapest_merges
-from .rows.widen cimport widen_row
 from .scan cimport scan_centers
 from .seam cimport Kernel
 from .search cimport search_centers

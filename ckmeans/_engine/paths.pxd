@@ -21,7 +21,7 @@ cdef enum Path:
 
 cdef enum:
     MIN_FILTERED_ROWS = 6  # fewer do not repay encoding the centres
-    MIN_SEARCHED_CENTERS = 8  # beyond twice the m that must be measured anyway; fewer do not repay encoding the rows
+    MIN_SEARCHED_CENTERS = 6  # beyond the 1.5m or so that are measured anyway; fewer do not repay encoding the rows
 
     CURVE_ROWS = 256  # doubled for each column, since it takes that many more rows to make a box small
     MIN_CURVE_CLUSTERS = 32
@@ -100,4 +100,4 @@ cdef inline bint can_gather(const Rows* rows, double budget) noexcept nogil:
 
 cdef inline bint search_needs_codes(int64_t d, int64_t k, int64_t m) noexcept nogil:
     """Whether scores spare the search for the m nearest centres enough exact distances."""
-    return k >= 2 * m + MIN_SEARCHED_CENTERS and d <= MAX_FILTERED_COLUMNS
+    return k >= m + m // 2 + MIN_SEARCHED_CENTERS and d <= MAX_FILTERED_COLUMNS

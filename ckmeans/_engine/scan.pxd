@@ -9,7 +9,8 @@ from .filters.across cimport Point, across_nanoseconds, point_of, squares_across
 from .filters.error_bounds cimport MAX_SCORE, across_threshold, norm_slack
 from .rows.dtypes cimport computed_type
 from .rows.neighbours cimport (
-    Neighbour, Neighbours, NeighbourTable, measure_centers, neighbour_room, no_neighbours, offer, store_neighbours,
+    Neighbour, Neighbours, NeighbourTable, measure_centers, neighbour_room, no_neighbours, offer, settle,
+    store_neighbours,
 )
 from .rows.views cimport Rows, copy_row
 from .runtime.arithmetic cimport ceil_div, round_up
@@ -24,6 +25,7 @@ from .seam cimport MAX_SCANNED_ROWS
 
 cdef enum:
     SCAN_TASK_CELLS = 1 << 15  # of centres: a few microseconds, so that threads finish together
+    UNSORTED_SHARE = 2  # a list is sorted, which lowers the threshold, once it has grown by one in so many
 
 
 cdef struct Scan:
@@ -89,6 +91,8 @@ cdef inline void scan_task(void* job, int64_t task, int worker) noexcept nogil:
             if near:
                 count = i_store_masked(candidates, near, numbers_from(c))
                 measure_centers(scan.context, &centers, scan.points[i].doubles, candidates, count, nearest)
+                if nearest.count >= scan.m + scan.m // UNSORTED_SHARE:
+                    settle(nearest)
 
 
 cdef inline float rough_square(Neighbour neighbour) noexcept nogil:

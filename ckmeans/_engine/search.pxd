@@ -1,18 +1,18 @@
 # The m nearest centres of each of many rows, through the dot-product filter.
 #
 # A strip of rows is scored against a panel of centres at a time. A row's *leaders* are the m least of the two least
-# scores in each run of the panel. They are measured exactly, which gives a radius, and then so is every other centre
-# whose score allows that it lies within the radius. Poor leaders cost only speed.
+# scores in each run of the panel or, where runs are too few, just its least. They are measured exactly, which gives a
+# radius, and then so is every other centre whose score allows that it lies within that. Poor leaders cost only speed.
 
 from libc.math cimport NAN
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .filters.codes cimport (
     Codebook, Codes, EncoderScratch, Encoding, Quantizer, bytes_pay, carve_encoder_scratch, codes_in,
     encode_center_rows, max_words_per_point, new_quantizer, open_codebook,
 )
 from .filters.error_bounds cimport MAX_ROW_NORM, MIN_FLOAT32_CENTER_SCALE, distance_above, score_threshold
-from .filters.scores cimport RECHECK_COST, Scorer, Scoring, scorer_for, scoring_nanoseconds, slots_within
+from .filters.scores cimport RECHECK_COST, Scorer, Scoring, may_lie_within, scorer_for, scoring_nanoseconds
 from .filters.tags cimport tag_mask_for
 from .paths cimport search_needs_codes
 from .rows.dtypes cimport FLOAT32, FLOAT64, computed_type
@@ -31,8 +31,10 @@ from .runtime.pool cimport run_tasks, should_stop
 from .runtime.scratch cimport (
     Layout, Scratch, carve, carve_doubles, carve_floats, carve_int32s, measuring_layout, new_scratch, worker_layout,
 )
-from .runtime.simd cimport LANES, f_set, i_add, i_load, i_max, i_min, i_set, i_store, vi
-from .runtime.vectors cimport f_first
+from .runtime.simd cimport (
+    LANES, count_bits, f_le, f_load, f_of_bits, f_set, i_add, i_load, i_max, i_min, i_set, i_store, i_store_masked, vi,
+)
+from .runtime.vectors cimport MASK_BITS, f_first, numbers_from, pop_lowest_bit
 from .scan cimport scan_centers
 from .seam cimport scan_pays
 
@@ -43,6 +45,8 @@ cdef enum:
     MAX_STRIP = 64  # rows
     RUN_MULTIPLIES = 512  # of vectors, for a row: the run's codes then stay in the first-level cache
     RUNS_PER_NEIGHBOUR = 2  # so that few runs hold three of the m nearest
+    EXTRA_LEADER_SHARE = 8  # a bisection ends once it has no more than one in so many too many
+    NO_LEADER = 0x7a000000  # the bits of 1.7e35: above every score of a centre, and below those of padding
     MIN_STRIPS_TO_PROBE = 16  # so that trying the first strip twice adds 6% at most
     SLOT_STRIDE = 1048583  # a prime beyond any k. Near centres may be numbered in turn, and must not share a run
 
@@ -110,6 +114,11 @@ cdef inline void carve_strip(Strip* strip, Layout* layout, const Search* search)
 
 # Scoring a panel
 
+cdef inline bint has_leaders(const Search* search) noexcept nogil:
+    """Whether the runs are so many that their two least scores include most of the m least."""
+    return search.panel >= search.out.m * search.run
+
+
 cdef inline void keep_leaders(const Search* search, const Strip* strip, int64_t run_start) noexcept nogil:
     """Sort a run's two least scores into each row's leaders."""
     cdef int32_t* leaders
@@ -140,13 +149,14 @@ cdef inline void score_panel(const Search* search, const Strip* strip, int64_t s
         request.rows.norm = request.rows.true_norm
         request.centers.norm = request.centers.true_norm
     for at in range(search.strip_rows * search.out.m):
-        strip.leaders[at] = INT32_MAX
+        strip.leaders[at] = NO_LEADER
     for at from start <= at < stop by search.run:
         request.start = at
         request.stop = min(at + search.run, stop)
         request.scores = strip.scores + (at - start)
         search.score(&request)
-        keep_leaders(search, strip, at - start)
+        if has_leaders(search):
+            keep_leaders(search, strip, at - start)
 
 
 # Measuring what the scores leave
@@ -157,41 +167,97 @@ cdef inline float radius_of(const Search* search, const Strip* strip, int64_t r)
     return radius if search.true_scores else radius + strip.codes.error[r]
 
 
-cdef inline void measure_slots(const Search* search, Strip* strip, int64_t r, int64_t count) noexcept nogil:
-    """Those in `strip.candidates`."""
+cdef inline void measure_slots(
+    const Search* search, Strip* strip, int64_t r, int64_t start, int64_t count
+) noexcept nogil:
+    """Those whose places in the panel from `start` are in `strip.candidates`."""
     cdef int64_t i
     for i in range(count):
-        strip.candidates[i] = search.book.center[strip.candidates[i]]
+        strip.candidates[i] = search.book.center[start + strip.candidates[i]]
     search.measure(search.context, &search.centers, strip.row, strip.candidates, count, &strip.lists[r])
     settle(&strip.lists[r])
     strip.measured += count
+
+
+cdef inline int64_t list_leaders(const Search* search, Strip* strip, int64_t r, int64_t width) noexcept nogil:
+    """List, by their places in the panel, those of a row's leaders that may lie within its radius."""
+    cdef const float* scores = strip.scores + r * strip.pitch
+    cdef float threshold = f_first(score_threshold(f_set(radius_of(search, strip, r))))
+    cdef int32_t tag_mask = tag_mask_for(search.panel)
+    cdef int32_t leader
+    cdef int64_t place
+    cdef int64_t count = 0
+    for place in range(search.out.m):
+        leader = strip.leaders[place * search.strip_rows + r]
+        if leader < NO_LEADER and (leader & tag_mask) < width and scores[leader & tag_mask] <= threshold:
+            strip.candidates[count] = leader & tag_mask
+            count += 1
+    return count
+
+
+cdef inline int64_t list_least(const float* scores, int64_t width, int64_t m, int32_t* out) noexcept nogil:
+    """List the places of a few more than the m least scores, by bisecting the bits of a threshold."""
+    cdef int32_t low = 0
+    cdef int32_t high = NO_LEADER
+    cdef int32_t middle
+    cdef int64_t at, count
+    while high - low > 1:
+        middle = low + (high - low) // 2
+        count = 0
+        for at from 0 <= at < width by LANES:
+            count += count_bits(f_le(f_load(scores + at), f_of_bits(i_set(middle))))
+        if count < m:
+            low = middle
+        else:
+            high = middle
+            if count <= m + m // EXTRA_LEADER_SHARE:
+                break
+    count = 0
+    for at from 0 <= at < width by LANES:
+        count += i_store_masked(out + count, f_le(f_load(scores + at), f_of_bits(i_set(high))), numbers_from(at))
+    return count
+
+
+cdef inline int64_t list_within(
+    const float* scores, const float* errors, int64_t width, float radius, int32_t* out
+) noexcept nogil:
+    """As `slots_within`, where few are: the masks of several vectors are joined before they are tested."""
+    cdef uint64_t near
+    cdef int64_t first, at
+    cdef int64_t count = 0
+    for first from 0 <= first < width by MASK_BITS:
+        near = 0
+        for at from first <= at < min(first + MASK_BITS, width) by LANES:
+            near |= <uint64_t>may_lie_within(f_load(scores + at), errors, at, radius) << (at - first)
+        while near:
+            out[count] = <int32_t>(first + pop_lowest_bit(&near))
+            count += 1
+    return count
 
 
 cdef inline void search_panel(
     const Search* search, Strip* strip, int64_t r, int64_t start, int64_t stop
 ) noexcept nogil:
     cdef float* scores = strip.scores + r * strip.pitch
-    cdef int64_t present = min(stop, search.centers.n) - start
-    cdef int32_t tag_mask = tag_mask_for(search.panel)
-    cdef const float* errors = NULL
-    cdef float rest
-    cdef int64_t place, at
+    cdef int64_t width = stop - start
+    cdef int64_t at
     cdef int64_t count = 0
-    if not search.true_scores:
-        errors = search.book.codes.error
-    for at in range(present, stop - start):
+    for at in range(min(stop, search.centers.n) - start, width):
         scores[at] = NAN
-    cdef float threshold = f_first(score_threshold(f_set(radius_of(search, strip, r))))
-    for place in range(search.out.m):
-        at = strip.leaders[place * search.strip_rows + r] & tag_mask
-        if at < present and scores[at] <= threshold:
-            scores[at] = NAN
-            strip.candidates[count] = <int32_t>(start + at)
-            count += 1
-    measure_slots(search, strip, r, count)
-    count = slots_within(scores, errors, start, stop, radius_of(search, strip, r), strip.candidates, &rest)
+    if has_leaders(search):
+        count = list_leaders(search, strip, r, width)
+    elif start == 0:
+        count = list_least(scores, width, search.out.m, strip.candidates)
+    for at in range(count):
+        scores[strip.candidates[at]] = NAN
+    measure_slots(search, strip, r, start, count)
+    cdef float radius = radius_of(search, strip, r)
+    if search.true_scores:
+        count = list_within(scores, NULL, width, radius, strip.candidates)
+    else:
+        count = list_within(scores, search.book.codes.error + start, width, radius, strip.candidates)
     if count > 0:
-        measure_slots(search, strip, r, count)
+        measure_slots(search, strip, r, start, count)
 
 
 cdef inline void search_by_codes(const Search* search, Strip* strip, int worker) noexcept nogil:
@@ -265,8 +331,8 @@ cdef inline void encode_all_centers(Search* search, bint as_bytes) noexcept nogi
     cdef int64_t cached = RUN_MULTIPLIES // search.quantizer.depth * LANES
     cdef int64_t wanted = search.panel // (RUNS_PER_NEIGHBOUR * search.out.m)
     search.run = max(1, min(cached, wanted) // (2 * LANES)) * 2 * LANES
-    if search.panel < search.out.m * search.run:  # narrow tiles are slower, but too few leaders cost more
-        search.run = LANES
+    if not has_leaders(search):
+        search.run = max(1, cached // (2 * LANES)) * 2 * LANES
     run_tasks(search.context, encode_task, search, ceil_div(k, LANES), k * (10 + 0.3 * search.rows.d))
 
 

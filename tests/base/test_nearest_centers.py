@@ -91,3 +91,17 @@ def test_threads_may_share_a_model():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda row: model.nearest(row, 3), X[:100, None]))
     assert_m_nearest(X[:100], centers, [np.vstack(tables) for tables in zip(*found, strict=True)])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale", "weight"), [("f2", 1, 1), ("f4", 1, 1), ("f8", 1e160, 1e-50), ("f8", 1e-170, 1e50)]
+)
+def test_a_few_rows_get_the_score_that_they_add_to_many(dtype, scale, weight):
+    model = KMeans()
+    rows = X.astype(dtype) * scale
+    model.cluster_centers_ = rows[100:150].copy()
+    weights = np.zeros(300)
+    weights[:5] = np.array([1, 0, 2, 3, 4]) * weight
+    expected = model.score(rows, sample_weight=weights)
+    assert -np.inf < expected < 0
+    assert model.score(rows[:5], sample_weight=weights[:5]) == pytest.approx(expected, rel=1e-12, abs=0)

@@ -12,7 +12,7 @@ from ckmeans._fit import bindings
 from ckmeans._fit.calls import NotFiniteError
 
 some = settings(max_examples=settings().max_examples * 2 // 5)
-counts = st.sampled_from([1, 2, 8, 40, 300])
+counts = st.sampled_from([1, 2, 8, 40, 400])
 small_problems = problems(heights=[1, 70, 300])
 
 

@@ -292,6 +292,14 @@ cdef inline double scoring_nanoseconds(const Quantizer* quantizer, int64_t cente
     return 0.15 * (quantizer.depth + 8) * ceil_div(centers, LANES)
 
 
+cdef inline unsigned may_lie_within(vf score, const float* errors, int64_t slot, float radius) noexcept nogil:
+    """For a vector of centres from `slot`, as in `slots_within`."""
+    cdef vf distance = f_set(radius)
+    if errors != NULL:
+        distance = f_add(distance, f_load(errors + slot))
+    return f_le(score, score_threshold(distance))
+
+
 cdef inline int64_t slots_within(
     const float* scores, const float* errors, int64_t start, int64_t stop, float radius, int32_t* out, float* rest
 ) noexcept nogil:
@@ -299,17 +307,14 @@ cdef inline int64_t slots_within(
 
     For true scores `errors` is NULL, and the radius is about the true row.
     """
-    cdef vf score, distance
+    cdef vf score
     cdef vf least = f_set(PADDING_NORM)
     cdef unsigned near
     cdef int64_t slot
     cdef int64_t count = 0
     for slot from start <= slot < stop by LANES:
         score = f_load(scores + slot - start)
-        distance = f_set(radius)
-        if errors != NULL:
-            distance = f_add(distance, f_load(errors + slot))
-        near = f_le(score, score_threshold(distance))
+        near = may_lie_within(score, errors, slot, radius)
         count += i_store_masked(out + count, near, numbers_from(slot))
         least = f_min(least, f_where(near, least, score))
     rest[0] = f_least(least)

@@ -4,17 +4,23 @@
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.stdlib cimport qsort
+from libc.string cimport memcpy
 
+from ..runtime.arithmetic cimport round_up
 from ..runtime.context cimport NOT_FINITE, Context, fail
+from ..runtime.simd cimport count_bits, d_le, d_load, d_set, d_store
+from ..runtime.vectors cimport DOUBLE_LANES
 from .dtypes cimport DType, store_value
 from .exact cimport MIN_SQUARE, RESCALE, is_accurate, scaling_by, squared_distance, uncommon_square, unit_for, unscaled
 from .loaders cimport prefetch_row
-from .views cimport Rows, row_at
+from .views cimport Rows, row_at, row_bytes
 
 
 cdef enum:
-    MAX_INSERTED = 32  # new neighbours that are sorted in one by one: qsort's calls cost as much as 30 moves
-    UNSORTED_SHARE = 8  # a long list is sorted only once it has grown by one in so many
+    MAX_INSERTED = 2  # new neighbours that are sorted in one by one: each mispredicts a branch
+    MAX_RANKED = 320  # neighbours that are sorted by comparing all pairs in vectors; more are left to qsort
+    SPARE_NEIGHBOURS = 32  # a list has room for so many beyond 2m, so that it is seldom sorted
+    MAX_CACHED_CENTER_BYTES = 1 << 18  # of all the centres: so few stay in the second-level cache
     CENTERS_AHEAD = 4  # that are fetched while an earlier one is measured
 
 
@@ -41,7 +47,7 @@ cdef struct NeighbourTable:
 
 
 cdef inline int64_t neighbour_room(int64_t m) noexcept nogil:
-    return m + m // UNSORTED_SHARE + 1
+    return 2 * m + SPARE_NEIGHBOURS
 
 
 cdef inline Neighbours no_neighbours(Neighbour* items, int64_t m) noexcept nogil:
@@ -57,7 +63,7 @@ cdef inline Neighbours no_neighbours(Neighbour* items, int64_t m) noexcept nogil
 cdef inline bint is_nearer(Neighbour a, Neighbour b) noexcept nogil:
     if a.magnitude != b.magnitude:
         return a.magnitude < b.magnitude
-    return a.square < b.square or (a.square == b.square and a.center < b.center)
+    return (a.square < b.square) | ((a.square == b.square) & (a.center < b.center))
 
 
 cdef inline double distance_of(Neighbour neighbour) noexcept nogil:
@@ -74,11 +80,36 @@ cdef inline int compare_neighbours(const void* left, const void* right) noexcept
     return is_nearer(b, a)
 
 
+cdef inline bint sort_by_ranks(Neighbour* items, int64_t count) noexcept nogil:
+    """Move each to the place that the number of lesser squares gives. With a tie or an extreme, return False."""
+    cdef double squares[MAX_RANKED + DOUBLE_LANES]
+    cdef Neighbour ranked[MAX_RANKED]
+    cdef int64_t i, j, rank
+    cdef int64_t all_ranks = 0
+    cdef int32_t extreme = 0
+    for i in range(count):
+        squares[i] = items[i].square
+        extreme |= items[i].magnitude
+    d_store(squares + count, d_set(INFINITY))
+    for i in range(count):
+        rank = round_up(count, DOUBLE_LANES)
+        for j from 0 <= j < count by DOUBLE_LANES:
+            rank -= count_bits(d_le(d_set(items[i].square), d_load(squares + j)))
+        ranked[min(rank, count - 1)] = items[i]
+        all_ranks += rank
+    if extreme or 2 * all_ranks != count * (count - 1):
+        return False
+    memcpy(items, ranked, count * sizeof(Neighbour))
+    return True
+
+
 cdef inline void sort_neighbours(Neighbour* items, int64_t ordered, int64_t count) noexcept nogil:
     """The first `ordered` are in order already."""
     cdef Neighbour item
     cdef int64_t i, at
-    if count - ordered > MAX_INSERTED:
+    if count - ordered > MAX_INSERTED and count <= MAX_RANKED and sort_by_ranks(items, count):
+        return
+    if count - ordered > SPARE_NEIGHBOURS:
         qsort(items, count, sizeof(Neighbour), compare_neighbours)
         return
     for i in range(ordered, count):
@@ -90,9 +121,15 @@ cdef inline void sort_neighbours(Neighbour* items, int64_t ordered, int64_t coun
         items[at] = item
 
 
+ctypedef void (*NeighbourSorter)(Neighbour* items, int64_t ordered, int64_t count) noexcept nogil
+
+
 cdef inline void settle(Neighbours* nearest) noexcept nogil:
     """Keep the m nearest, in order."""
-    sort_neighbours(nearest.items, nearest.ordered, nearest.count)
+    cdef volatile NeighbourSorter sort = sort_neighbours  # so that it is compiled once, not into each caller
+    if nearest.ordered == nearest.count:
+        return
+    sort(nearest.items, nearest.ordered, nearest.count)
     if nearest.count >= nearest.m:
         nearest.count = nearest.m
         nearest.last = nearest.items[nearest.m - 1]
@@ -101,11 +138,9 @@ cdef inline void settle(Neighbours* nearest) noexcept nogil:
 
 cdef inline void offer(Neighbours* nearest, Neighbour neighbour) noexcept nogil:
     """No centre may be offered twice."""
-    if not is_nearer(neighbour, nearest.last):
-        return
     nearest.items[nearest.count] = neighbour
-    nearest.count += 1
-    if nearest.count >= nearest.m + nearest.m // UNSORTED_SHARE:
+    nearest.count += is_nearer(neighbour, nearest.last)  # a branch would be mispredicted
+    if nearest.count == neighbour_room(nearest.m):
         settle(nearest)
 
 
@@ -129,10 +164,12 @@ cdef inline void measure_centers(
     """Offer some centres. The square has the same bits with the centre first, which spares float32 centres a copy."""
     cdef double square
     cdef int64_t i
-    for i in range(min(count, <int64_t>CENTERS_AHEAD)):
-        prefetch_row(centers, candidates[i])
+    cdef bint uncached = centers.n * row_bytes(centers) > MAX_CACHED_CENTER_BYTES
+    if uncached:
+        for i in range(min(count, <int64_t>CENTERS_AHEAD)):
+            prefetch_row(centers, candidates[i])
     for i in range(count):
-        if i + CENTERS_AHEAD < count:
+        if uncached and i + CENTERS_AHEAD < count:
             prefetch_row(centers, candidates[i + CENTERS_AHEAD])
         square = squared_distance(row_at(centers, candidates[i]), centers.dtype, row, centers.d, unscaled())
         offer(nearest, neighbour_at(context, centers, candidates[i], row, square))
