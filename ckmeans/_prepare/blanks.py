@@ -19,6 +19,7 @@ ROUNDS = 3  # of filling the sample and cutting it anew
 SWEEPS = 4  # over a row's blanks, each of which bears on the others
 MOST_PIECES = 64
 MOST_CELLS = 1 << 14  # in the pieces, and again in the slopes, since a model file must hold them
+BATCH_ROWS = 2048  # whose odds for each piece stay in cache
 FAR = 1e6  # in spreads: a cell beyond it picks the same piece, and could overflow
 MOST_CORRECTION = 4  # in deviations within pieces: a cell that is farther off says no more about its neighbours
 
@@ -56,8 +57,9 @@ class Filler:
     def fill(self, block: Floats) -> None:
         """Fill a block of rows in place."""
         blank = np.isnan(block)
-        some = np.flatnonzero(blank.any(axis=1))
-        if len(some):
+        incomplete = np.flatnonzero(blank.any(axis=1))
+        for start in range(0, len(incomplete), BATCH_ROWS):
+            some = incomplete[start : start + BATCH_ROWS]
             rows = block[some]
             expected = self._expected(((rows - self.origin) / self.spread).clip(-FAR, FAR))
             block[some] = np.where(blank[some], self.origin + self.spread * expected, rows)

@@ -67,7 +67,7 @@ def verdict(answer: Answer) -> str:
     if not answer["firmness"]:
         why = "No separated groups: the rows form one group."
         if found > 1:
-            why = f"No useful groups: the {found} that gaps show are too weak or too uneven (--groups all gives them)."
+            why = f"The gaps give {found} groups, too weak or too uneven to act on (--groups all gives them)."
         split = f" The most stable and distinct split has k = {k}: its borders are a convenience, not gaps."
         return why + (split if k > 1 else "")
     weak = [i for i, firmness in enumerate(answer["firmness"]) if firmness_word(firmness) == "weak"]

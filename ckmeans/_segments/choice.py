@@ -12,9 +12,9 @@ from .._auto import AutoKMeans
 from .._find_k.firmness import FIRM
 from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
-from .._support.types import Doubles
+from .._support.types import Doubles, Labels
 from .numbering import numbered_by_size
-from .trials import Trials
+from .trials import Trial, Trials
 
 SPLITS = range(3, 9)  # two are always "low in all" and "high in all", and nobody acts on more than eight made-up ones
 MOST_SEGMENTS = 10
@@ -27,7 +27,7 @@ DISTINCT = 0.45  # a silhouette that a cloud with no gaps reaches only in one or
 DISTINCT_BY_LEVELS = 0.6
 MOST_SHAPE_COLUMNS = 3  # in so few, groups such as rings are plain to see, although their silhouette is low
 PLANE = 2  # columns, in which a reader can check even slight gaps by eye
-HALVES = 0.3  # a silhouette. Two groups with less, and no firm gap, are the low and the high half of one cloud
+HALVES = 0.3  # a silhouette. Two groups with less, and no very firm gap, are the low and the high half of one cloud
 SLIGHT = 2  # a median firmness
 STABLE = 0.7  # the mean Jaccard index that groups with only slight gaps must have. Hennig asks 0.6 to 0.75
 
@@ -53,20 +53,17 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
     silhouette = trials.silhouette(labels)
     if _are_beyond_doubt(search, preparation, shares, silhouette):
         return k
-    if k == 2 and search.firmness_.min() < FIRM and silhouette < HALVES:
+    if k == 2 and search.firmness_.min() < 2 * FIRM and silhouette < HALVES:
         return None
     finest = min(k, MOST_SEGMENTS)
     sizable = min(finest, int((shares >= LEAST_SHARE).sum()))
     for level in range(finest, max(sizable // 2, 1), -1):  # any coarser, and most of what was found is lost
         labels = search.cut(level)[trials.pool]
         if not _misfit(trials.shares(labels, level), most_share):
-            by_levels = categories >= NEARLY_ALL
-            if not by_levels and (level == 2 or np.median(search.firmness_) >= SLIGHT):
-                return level
-            trial = trials.groups(labels, level, search.resolution)
-            if by_levels:  # many of its rows are copies, which the search counts once
-                return level if trial.merit >= AS_GOOD * trials.split(_best_k(trials, SPLITS))[1].merit else None
-            return level if trial.shares @ trial.stability >= STABLE else None
+            doubtful = level > 2 and np.median(search.firmness_) < SLIGHT
+            if categories >= NEARLY_ALL:  # many of its rows are copies, which the search counts once
+                return level if _match_a_split(search, labels, level, trials) else None
+            return None if doubtful and not _are_stable(trials.groups(labels, level, search.resolution)) else level
     return None
 
 
@@ -83,12 +80,24 @@ def _misfit(shares: Doubles, most_share: float) -> float:
     return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / LEAST_SHARE, 0) / 10)
 
 
+def _are_stable(trial: Trial) -> bool:
+    return bool(trial.shares @ trial.stability >= STABLE)
+
+
+def _match_a_split(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool:
+    """Their stability takes long to measure, so they must first be distinct enough."""
+    merit = trials.split(_best_k(trials, SPLITS))[1].merit
+    return trials.silhouette(labels) >= merit and trials.groups(labels, k, search.resolution).merit >= AS_GOOD * merit
+
+
 def _are_beyond_doubt(search: AutoKMeans, preparation: Preparation, shares: Doubles, silhouette: float) -> bool:
     """Such groups stand whatever their number and sizes. Levels, and the zeros below a long tail, make gaps cheaply."""
     if preparation.places:
         return 2 * len(preparation.places) < len(preparation.inputs) and silhouette >= DISTINCT_BY_LEVELS
     if silhouette >= DISTINCT:
         return True
+    if preparation.scaling.kind == "geo":  # an island is a group however small, and the mainland however large
+        return search.n_clusters_ <= MOST_SEGMENTS or silhouette >= HALVES
     if preparation.scaling.kind == "log":
         return False
     if search.n_features_in_ <= PLANE and search.n_clusters_ <= MOST_SEGMENTS:

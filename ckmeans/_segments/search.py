@@ -26,7 +26,7 @@ LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
 
 def find_segments(fit: TableFit) -> None:
     """Set the fit's estimator, and say how it came about."""
-    useful = fit.options.groups == "useful" and not fit.plan.coordinates and fit.scaling.kind != "geo"
+    useful = fit.options.groups == "useful" and not fit.plan.coordinates
     search = _search(fit, fit.scaled, useful)
     restated = False
     if useful and 0 < 2 * len(fit.preparation.places) <= len(fit.preparation.inputs):

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._support.types import Labels
+from .blocks import sample_rows
 from .columns import BLANK, Category
 from .numbers import Cells, as_text, is_missing, tidy
 from .text import printable
@@ -16,13 +17,13 @@ from .text import printable
 MOST_LEVELS = 60  # that take part, the commonest first: room for the states of the USA
 LEAST_LEVEL_ROWS = 3  # a rarer level says nothing of a kind of row, and in a model it would give a row away
 COVERED = 0.8  # of a category's filled cells have such levels; names and sentences repeat less
-MOST_SPELLINGS = 10_000  # in a category, each of which Python must look at
+LOOKED_AT = 5000  # cells
 _ANSWERS = "none", "nil", "无"  # they leave a number blank, but are levels like any other
 
 
 def as_category(name: str, cells: Cells, forced: bool = False) -> Category | None:
     """None if the cells are too varied. With `forced`, it is enough that some repeat."""
-    if not forced and len(pc.unique(cells[: 2 * MOST_SPELLINGS])) > MOST_SPELLINGS:
+    if not forced and _are_plainly_varied(cells):
         return None
     places, spellings = _spellings(cells)
     order = np.argsort(-np.bincount(places, minlength=len(spellings)), kind="stable")
@@ -53,6 +54,13 @@ def match_levels(cells: Cells, levels: list[str]) -> tuple[Labels, np.ndarray]:
     keys = [_key(spelling) for spelling in spellings]
     codes = _codes(places, keys, [_key(level) for level in levels])
     return codes, (codes == BLANK) & np.array([not is_missing(spelling) for spelling in spellings])[places]
+
+
+def _are_plainly_varied(cells: Cells) -> bool:
+    """A quick look, which spares Python the reading of every name or sentence."""
+    some = cells.take(sample_rows((len(cells), 1), LOOKED_AT))
+    counts = np.sort(pc.value_counts(some).field("counts"))
+    return bool(counts[: -4 * MOST_LEVELS].sum() > len(some) / 3)
 
 
 def _spellings(cells: Cells) -> tuple[Labels, list[str]]:

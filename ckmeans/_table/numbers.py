@@ -87,7 +87,9 @@ def looks_numeric(cells: Cells) -> bool:
     if plain_numbers(cells[:SAMPLE]) is not None:
         return True
     some = sample(cells)
-    return 2 * sum(map(is_number, some)) >= len(some)
+    units = Counter(number[1] for cell in some if (number := _parse(cell, ".") or _parse(cell, ",")))
+    # IDs such as 7590-VHVEG would each have a unit of their own.
+    return 2 * (units.pop("", 0) + max(units.values(), default=0)) >= len(some)
 
 
 def decimal_mark(cells: Cells) -> tuple[str | None, str | None]:

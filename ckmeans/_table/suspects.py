@@ -57,30 +57,32 @@ def total_rows(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
     n = len(table.rows)
     totals = _subtotals(table, numbers)
     for row in range(max(n - 3, 2), n):
-        above = [
-            (c.values[row], c.values[:row][~totals[:row]]) for c in numbers.values() if not np.isnan(c.values[row])
-        ]
-        sums = sum(bool(own) and abs(own - np.nansum(rest)) <= SUM_ROUNDING * abs(own) for own, rest in above)
-        label = _label(table, row, totals)
+        body = ~totals[:row]
+        filled = [column.values for column in numbers.values() if not np.isnan(column.values[row])]
+        sums = sum(_is_sum(values[row], values[:row], body) for values in filled)
+        label = _label(table, row, body)
         # Among a few rows, or in a single column, a sum can be chance.
-        totals[row] |= bool(_TOTAL.fullmatch(label)) or (row >= 8 and sums > max(1, len(above) / 2))
+        totals[row] |= bool(_TOTAL.fullmatch(label)) or (row >= 8 and sums > max(1, len(filled) / 2))
         if _AVERAGE.fullmatch(label):  # which is also a rating
-            totals[row] |= 2 * sum(_is_mean(own, rest[~np.isnan(rest)]) for own, rest in above) > len(above)
+            totals[row] |= 2 * sum(_is_mean(values[row], values[:row][body]) for values in filled) > len(filled)
     return totals
 
 
-def _label(table: Table, row: int, totals: NDArray[np.bool_]) -> str:
+def _label(table: Table, row: int, body: NDArray[np.bool_]) -> str:
     """A row's first filled cell, unless that is a level which ordinary rows have too."""
     for cells in table.cells:
         if label := tidy(str(cells[row])):
-            repeats = (
-                pa.types.is_string(cells.type) and np.asarray(pc.equal(cells[:row], cells[row]))[~totals[:row]].any()
-            )
+            repeats = pa.types.is_string(cells.type) and np.asarray(pc.equal(cells[:row], cells[row]))[body].any()
             return "" if repeats else label.lower().rstrip(": ")
     return ""
 
 
+def _is_sum(value: float, values: NDArray[np.float64], body: NDArray[np.bool_]) -> bool:
+    return bool(value and abs(value - values.sum(where=body & ~np.isnan(values))) <= SUM_ROUNDING * abs(value))
+
+
 def _is_mean(value: float, values: NDArray[np.float64]) -> bool:
+    values = values[~np.isnan(values)]
     if not len(values):
         return False
     whole = value == round(value) and (values == np.round(values)).all()
@@ -91,7 +93,7 @@ def _subtotals(table: Table, numbers: dict[int, Numbers]) -> NDArray[np.bool_]:
     """Rows such as "North Total" that hold the sums since the last such row, or that follow one directly."""
     called = np.zeros(len(table.rows), bool)
     for i, cells in enumerate(table.cells[:LABEL_COLUMNS]):
-        if i not in numbers or (pa.types.is_string(cells.type) and numbers[i].strays.any()):
+        if pa.types.is_string(cells.type) and (i not in numbers or numbers[i].strays.any()):
             called |= np.asarray(pc.match_substring_regex(cells, _SUBTOTAL, ignore_case=True))
     rows = np.flatnonzero(called)
     if not len(rows):
@@ -133,7 +135,7 @@ def why_text(numbers: Numbers, body: NDArray[np.bool_]) -> str | None:
     strays = int(numbers.strays[body].sum())
     filled = int((body & ~np.isnan(numbers.values)).sum())
     if strays > max(2, MOST_STRAYS * (strays + filled)) or strays > filled:
-        return f"text in {strays:,} of {strays + filled:,} cells" if filled else "text"
+        return f"text in {strays:,} of {strays + filled:,} cells" if filled > MOST_STRAYS * strays else "text"
     return None
 
 

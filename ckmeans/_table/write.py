@@ -75,6 +75,8 @@ def _safe(cells: Cells, separator: str) -> tuple[Cells, int]:
         cells = spell_vectors(cells)
     elif plain_numbers(cells) is not None:
         return as_text(cells), 0
+    elif plain_numbers(pc.if_else(pc.equal(cells, ""), None, cells)) is not None:
+        return cells, 0
     suspects = pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\s*([=@]|[-+].*[^\d.,\s]|[-+].*\n)")))
     formulas = [cell for cell in suspects.to_pylist() if not is_number(cell) and not is_missing(cell)]
     is_formula = pc.is_in(cells, pa.array(formulas, pa.string()))

@@ -89,6 +89,11 @@ def test_a_column_of_vectors_is_one_embedding(spell, embedded, answer):
     assert answer("predict", "out/model.json", "out/labelled.csv")["labels"] == expected
 
 
+def test_a_table_may_be_nothing_but_vectors(embedded):
+    table, topics = embedded
+    assert ckmeans.segment(table[["vector"]]).labels_.tolist() == topics.tolist()
+
+
 def test_vectors_of_another_length_or_cut_short_are_refused(embedded):
     table, _ = embedded
     with pytest.raises(ValueError, match="'vector' gives vectors of 23 numbers, but the model takes 24"):
