@@ -22,11 +22,15 @@ from ._fit.blocks import MiniBatchUpdate
 from ._fit.calls import NotFiniteError
 from ._kmeans import warn_of_few_rows
 from ._support.types import Doubles, Labels
+from ._support.watching import note_progress
 
 RUNS_FROM_POOR_STARTS = 3
 INIT_BATCHES = 3
 INIT_ROWS_PER_CLUSTER = 12
 LEAST_ROWS_PER_CLUSTER = 1024  # before `fit` may lose patience: a mean of m rows adds 1 / m to the SSE
+# With many clusters:
+ROWS_PER_CLUSTER_AT_ONCE = 8  # fewer take less time than the centres do, and move each centre to a row or two
+MOST_ROWS_FOR_EXACT_FIT = 64  # for each cluster. Batches take as long as the exact fit up to here, and end 3% higher
 FLOAT32_ROUNDING = 2e-7  # between a running mean and the centre that follows from it
 NEW_LOW = 2e-3  # a smaller fall in the smoothed SSE is within its noise
 
@@ -38,12 +42,13 @@ class MiniBatchKMeans(CenterModel):
     ----------
     n_clusters, init, verbose, random_state, metric, n_threads : as for `KMeans`.
     max_iter : the most passes over the rows that `fit` draws batches for. Its start takes no more either.
-    batch_size : the rows in each of those batches. Very sparse rows are drawn several batches at a time.
+    batch_size : the rows in each of those batches. Several are drawn at a time if rows are very sparse or k is large.
     compute_labels : set `labels_`, and the exact `inertia_`, by a last pass over the rows given.
     tol : `fit` stops when a batch moves the centres by less than this, squared, over the columns' mean variance.
     max_no_improvement : it also stops after so many batches with no new low in the smoothed SSE. None never does.
         It waits until it has drawn 1,024 rows for each cluster, or as many as X has.
-    init_size : the rows to start from. None is three batches or 12 for each cluster, whichever is more.
+    init_size : the rows to start from. None is three draws or 12 for each cluster, whichever is more; or all the rows,
+        for an exact fit, if there are 1,024 clusters or more and at most 64 rows for each.
     n_init : the starts to try on those rows. "auto" is 3 for "random" or a callable, else 1.
     reassignment_ratio : above 0, two clusters are merged to free a centre whenever a batch has more use for it.
 
@@ -148,13 +153,19 @@ class MiniBatchKMeans(CenterModel):
         n = dataset.shape[0]
         seed = checks.check_seed(self.random_state)
         batch_size = min(checks.check_count(self.batch_size, "batch_size"), n)
-        at_once = dataset.worthwhile_batches(batch_size)
+        k = checks.check_n_clusters(self.n_clusters, n)
+        max_iter = checks.check_count(self.max_iter, "max_iter")
+        at_once = max(dataset.worthwhile_batches(batch_size), _batches_for_clusters(k, batch_size))
         size = min(at_once * batch_size, n)
-        most_steps = checks.check_count(self.max_iter, "max_iter") * n // size
+        most_steps = max_iter * n // size
         tol = checks.check_amount(self.tol, "tol")
         patience = most_steps
         if self.max_no_improvement is not None:
             patience = checks.check_count(self.max_no_improvement, "max_no_improvement", 0) // at_once
+        default_start = isinstance(self.init, str) and self.init == "k-means++" and self.init_size is None
+        if default_start and k >= bindings.LEAST_OF_MANY_CLUSTERS and n <= MOST_ROWS_FOR_EXACT_FIT * k:
+            self._fit_exactly(dataset, k, max_iter, seed)
+            return
         running, sample = self._start(dataset, seed)
         running.learn(sample)
         running.counts *= sample.shape[0] / n  # its rows stood for all, and the batches' stand for themselves
@@ -170,6 +181,7 @@ class MiniBatchKMeans(CenterModel):
             running.learn(next(batches))
             counted = counted * step / (step + 1) + size
             progress.note(step, running.last_sse)
+            note_progress("batch", step)
             if self.verbose:
                 print(f"batch {step}: SSE {running.last_sse:.9g}, smoothed {progress.smoothed:.9g}")
             if step >= least_steps and progress.waited >= max(patience, 1):
@@ -192,11 +204,28 @@ class MiniBatchKMeans(CenterModel):
         self.n_steps_ = step
         self.n_iter_ = math.ceil(step * size / n)
 
+    def _fit_exactly(self, dataset: Dataset, k: int, max_iter: int, seed: int) -> None:
+        """As `KMeans` does, with all the rows as one batch."""
+        runs = count_runs(self.init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=5)
+        centers, labels, history = dataset.fit(
+            k, self.init, runs=runs, search=True, thorough=True, max_iter=max_iter, seed=seed
+        )
+        counts = np.bincount(labels, dataset.all_weights(), len(centers)).astype(np.float64)
+        self._keep(_Running(self, centers.astype(dataset.dtype), centers, counts, 0), history.item(-1))
+        self._total_weight = dataset.total_weight()
+        if self.compute_labels:
+            self.labels_ = labels
+        self.n_steps_ = self.n_iter_ = max(len(history) - 1, 1)
+        self._say("Fitted exactly, which for so few rows in each cluster is quicker than batches")
+        if len(centers) < k:
+            warn_of_few_rows(len(centers), k, stacklevel=5)
+
     def _start(self, dataset: Dataset, seed: int) -> tuple["_Running", Part]:
         """Centres with no rows behind them yet, and the sample on which they were chosen."""
         k = checks.check_n_clusters(self.n_clusters, dataset.shape[0])
         runs = count_runs(self.init, self.n_init, RUNS_FROM_POOR_STARTS, stacklevel=5)
-        size = max(INIT_BATCHES * checks.check_count(self.batch_size, "batch_size"), INIT_ROWS_PER_CLUSTER * k)
+        batch_size = checks.check_count(self.batch_size, "batch_size")
+        size = max(INIT_BATCHES * batch_size * _batches_for_clusters(k, batch_size), INIT_ROWS_PER_CLUSTER * k)
         if self.init_size is not None:
             size = checks.check_count(self.init_size, "init_size")
         if size < k:
@@ -312,6 +341,11 @@ def _refuse_dask(X: Any) -> None:
         raise TypeError("MiniBatchKMeans learns on one machine; give a Dask X to KMeans, or its blocks to partial_fit")
 
 
+def _batches_for_clusters(k: int, batch_size: int) -> int:
+    """How many to draw at a time."""
+    return max(1, ROWS_PER_CLUSTER_AT_ONCE * k // batch_size) if k >= bindings.LEAST_OF_MANY_CLUSTERS else 1
+
+
 def _batches(dataset: Dataset, size: int, random: np.random.Generator) -> Iterator[Part]:
     """Batches of `size` rows without end, drawn by their weights, and each then having the mean weight."""
     n = dataset.shape[0]
@@ -319,7 +353,11 @@ def _batches(dataset: Dataset, size: int, random: np.random.Generator) -> Iterat
     if size == n:
         return itertools.repeat(dataset.in_memory())
     if weights is None:
-        return (dataset.take(np.sort(random.integers(n, size=size))) for _ in itertools.count())
+        # A row from each of `size` runs of them, in turn from a random place: no row returns before its run is spent.
+        edges = np.arange(size + 1) * n // size
+        lengths = np.diff(edges)
+        places = random.integers(lengths)
+        return (dataset.take(edges[:-1] + (places + turn) % lengths) for turn in itertools.count())
     cumulative = np.cumsum(weights)
     even = np.full(size, cumulative[-1] / n)
     targets = (np.sort(1 - random.random(size)) * cumulative[-1] for _ in itertools.count())

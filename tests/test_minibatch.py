@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.utils import estimator_checks
 
 import ckmeans
-from ckmeans import FewDistinctRowsWarning, KMeans, MiniBatchKMeans
+from ckmeans import FewDistinctRowsWarning, KMeans, MiniBatchKMeans, _minibatch
+from ckmeans._data.opening import open_dataset
 
 AS_IN_SCIKIT_LEARN = {
     f"check_sample_weight_equivalence_on_{kind}_data": "a weight is drawn as one row, and copies as many"
@@ -186,3 +187,25 @@ def test_batches_from_several_threads_all_count():
     assert model.n_steps_ == 200
     for seen in (model, *copies):
         assert seen.counts_.sum() == seen.n_steps_ * len(X)
+
+
+def test_many_clusters_of_few_rows_are_fitted_exactly_and_the_stream_can_go_on():
+    X = np.random.default_rng(0).normal(size=(5000, 6))
+    weights = 1.0 + np.arange(5000) % 3
+    model = MiniBatchKMeans(1024).fit(X, sample_weight=weights)
+    assert model.inertia_ == KMeans(1024).fit(X, sample_weight=weights).inertia_
+    np.testing.assert_array_equal(model.labels_, model.predict(X))
+    assert model.partial_fit(X[:10]).counts_.sum() == pytest.approx(weights.sum() + 10)
+
+
+def test_many_clusters_of_many_rows_take_large_draws_and_come_close_to_the_exact_fit():
+    X = np.random.default_rng(0).normal(size=(70_000, 6)).astype(np.float32)
+    model = MiniBatchKMeans(1024).fit(X)
+    assert model.n_steps_ < 30
+    assert model.inertia_ < 1.06 * KMeans(1024).fit(X).inertia_
+
+
+def test_a_pass_of_batches_meets_every_row_once():
+    X = np.arange(1000.0)[:, None]
+    batches = _minibatch._batches(open_dataset(X), 100, np.random.default_rng(0))
+    np.testing.assert_array_equal(np.sort(np.vstack([next(batches).rows for _ in range(10)]), axis=0), X)

@@ -6,6 +6,7 @@ from .blocks import Step
 
 MOST_SCANNED_ROWS: int
 DEFAULT_MAX_ITER: int
+LEAST_OF_MANY_CLUSTERS: int
 
 class Source(Protocol):
     def step(self, centers: Doubles, rank: Labels | None, /) -> Step: ...

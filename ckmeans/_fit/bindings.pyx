@@ -5,7 +5,7 @@ Arguments are trusted to have passed `checks`. Cells are the exception: the engi
 
 import numpy as np
 
-from .._support.watching import watcher
+from .._support.watching import note_progress, watcher
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -23,8 +23,8 @@ from .calls cimport (
 from .column cimport column_fits
 from .large.rounds cimport bytes_per_row
 from .options cimport (
-    AUTO_TOL, GIVEN, HIERARCHY, KMEANS_PLUS_PLUS, RANDOM_ROWS, Options, Stage, Start, default_budget, default_options,
-    is_hierarchical,
+    AUTO_TOL, GIVEN, HIERARCHY, KMEANS_PLUS_PLUS, MANY_CLUSTERS, RANDOM_ROWS, Options, Stage, Start, default_budget,
+    default_options, is_hierarchical,
 )
 from .python_source cimport PythonSource
 from .restarts cimport Result, draw_hierarchical_start, fit_rows, fit_source
@@ -38,6 +38,7 @@ cdef object empty = np.empty, ndarray = np.ndarray  # looking them up would be a
 
 MOST_SCANNED_ROWS = MAX_SCANNED_ROWS
 STAGES = "splitting", "labelling", "moving rows", "iteration"  # by Stage
+LEAST_OF_MANY_CLUSTERS = MANY_CLUSTERS
 DEFAULT_MAX_ITER = default_options(1).max_iter
 
 
@@ -362,7 +363,7 @@ cdef int let_watch(Options* options) except -1:
 cdef void show_progress(Context* context, Stage stage, double done) noexcept nogil:
     with gil:
         try:
-            watcher.get()(STAGES[stage], done)
+            note_progress(STAGES[stage], done)
         except BaseException as error:
             (<Call>context.owner).stop(error)
 

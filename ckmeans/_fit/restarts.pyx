@@ -20,7 +20,10 @@ from .samples cimport count_weighted_rows
 from .search cimport lloyd_with_momentum_and_swaps, lloyd_with_swaps
 from .starts cimport choose_start, require_finite
 
-cdef int64_t MAX_NARROW_COLUMNS = 4  # boxes then make a step so cheap that plain ones beat rounds
+cdef int64_t MAX_NARROW_COLUMNS = 4  # boxes then make a step cheap for any k
+cdef int64_t MAX_CHEAP_COLUMNS = 32
+cdef int64_t MAX_CHEAP_CLUSTERS = 4095
+cdef int64_t LARGE_CLUSTER = 128  # rows, none of which then has much pull on its own centre
 cdef int64_t MANY_ROWS = 16384  # for momentum. Fewer converge soon enough without it
 cdef int64_t MIN_MOMENTUM_CLUSTERS = 16  # the same
 cdef double PLAIN_TOL = 1e-5  # at 1e-4, fits of data without clusters end 0.3% above scikit-learn's SSE
@@ -43,7 +46,7 @@ cdef void fit_rows(Context* context, Rows rows, const Options* options, Result* 
     if options.thorough and rows.d == 1 and not options.spherical and column_fits(rows.n, options.budget):
         fit_column(context, rows, options[0], result)
         return
-    if goes_by_regions(options, rows.d):
+    if goes_by_regions(&rows, options):
         fit_by_regions(context, rows, options, result)
         return
     cdef Source source
@@ -130,7 +133,7 @@ cdef void make_run(
         tol = tol_with_momentum(options.k, run.source.d) if with_momentum else PLAIN_TOL
     if failed(run.source.context):
         return
-    if goes_by_regions(options, run.source.d):
+    if goes_by_regions(rows, options):
         run_by_regions(run, tol, random)
         return
     place_centers(run, rows, options, run_number, random)
@@ -147,8 +150,17 @@ cdef void make_run(
         polish(run, rows, farthest_cost, tol, options.max_iter, random)
 
 
-cdef bint goes_by_regions(const Options* options, int64_t d) noexcept nogil:
-    return options.start == HIERARCHY or (is_hierarchical(options) and d > MAX_NARROW_COLUMNS)
+cdef bint goes_by_regions(const Rows* rows, const Options* options) noexcept nogil:
+    if not is_hierarchical(options):
+        return False
+    return options.start == HIERARCHY or not has_cheap_steps(rows, options.k)
+
+
+cdef bint has_cheap_steps(const Rows* rows, int64_t k) noexcept nogil:
+    """Whether iteration with momentum ends as low as rounds do, and up to five times as soon."""
+    if rows.d <= MAX_NARROW_COLUMNS:
+        return True
+    return rows.d <= MAX_CHEAP_COLUMNS and k <= MAX_CHEAP_CLUSTERS and count_weighted_rows(rows) >= LARGE_CLUSTER * k
 
 
 cdef bint gets_momentum(const Rows* rows, const Options* options) noexcept nogil:

@@ -40,3 +40,8 @@ def watching(show: Callable[[Progress], object], seconds: float) -> Iterator[Non
         yield
     finally:
         watcher.reset(token)
+
+
+def note_progress(stage: str, done: float) -> None:
+    if (note := watcher.get()) is not None:
+        note(stage, done)
