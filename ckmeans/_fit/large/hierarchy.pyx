@@ -22,9 +22,10 @@ from .nested cimport Nested, close_nested, open_nested
 
 cdef int64_t MAX_LEAF_CLUSTERS = 512  # one fit of so many takes no longer than two levels do
 cdef int64_t MAX_UNDIVIDED_CLUSTERS = 255  # at the top, where regions also give the threads their tasks
-cdef int64_t SAMPLE_ROWS_PER_CLUSTER = 256  # each centre is then within 1/16 of a radius
-cdef int64_t REGION_ITERATIONS = 9  # they see only a sample, and take 0.2% more off the SSE than four do
-cdef int64_t LEAF_ITERATIONS = 4  # each sees every row
+cdef int64_t LEAF_ROWS_PER_CLUSTER = 256  # in a sample: each centre is then within 1/16 of a radius
+cdef int64_t ROWS_PER_REGION = 1024  # the same. With 256, borders cut more groups, and the SSE is up to 0.8% higher
+cdef int64_t TOP_ITERATIONS = 9  # they see only a sample, and take 0.2% more off the SSE than four do
+cdef int64_t LEAF_ITERATIONS = 5  # each sees every row
 cdef double MAX_SHARE_RATIO = 1e9  # a region with less demand than the largest over this needs no second centre
 cdef int SHARE_BISECTIONS = 60
 
@@ -56,6 +57,13 @@ cdef struct Division:
     int64_t placed  # centres, so far
 
 
+cdef struct Method:
+    # Of a flat fit.
+    Start start
+    int64_t rows_per_cluster
+    int64_t iterations
+
+
 cdef struct Clusters:
     # Where a flat fit puts its k results.
     int64_t k
@@ -79,7 +87,7 @@ cdef void fit_hierarchy(
     if options.k > MAX_UNDIVIDED_CLUSTERS:
         divide(regions, &hierarchy, &root, at_top=True)
     else:
-        fit_leaf(context, &hierarchy, &root, REGION_ITERATIONS)
+        fit_leaf(context, &hierarchy, &root, TOP_ITERATIONS)
     place_spare_centers(context, &hierarchy, &root)
     release(&arena)
 
@@ -96,7 +104,8 @@ cdef void divide(Regions* regions, const Hierarchy* hierarchy, Branch* branch, b
         context=arena.context, hierarchy=hierarchy, branch=branch, regions=&regions.rows,
         firsts=new_int64s(arena, count + 1), at_top=at_top, placed=0,
     )
-    fit_flat(arena.context, hierarchy, branch, RANDOM_ROWS, REGION_ITERATIONS, coarse)
+    cdef Method method = Method(start=RANDOM_ROWS, rows_per_cluster=ROWS_PER_REGION, iterations=TOP_ITERATIONS)
+    fit_flat(arena.context, hierarchy, branch, method, coarse)
     regions.pivots = coarse.centers
     regions.rows = new_buckets(arena, &branch.rows, hierarchy.labels, count)
     if failed(arena.context):
@@ -136,21 +145,22 @@ cdef void fit_leaf(Context* context, const Hierarchy* hierarchy, Branch* branch,
         k=branch.k, centers=hierarchy.centers + first * branch.rows.d, weights=hierarchy.weights + first,
         scatter=hierarchy.scatter + first,
     )
-    fit_flat(context, hierarchy, branch, start, iterations, clusters)
+    cdef Method method = Method(start=start, rows_per_cluster=LEAF_ROWS_PER_CLUSTER, iterations=iterations)
+    fit_flat(context, hierarchy, branch, method, clusters)
     if not failed(context):
         for i in range(branch.rows.n):
             hierarchy.labels[index_of(&branch.rows, i)] += <int32_t>first
 
 
 cdef void fit_flat(
-    Context* context, const Hierarchy* hierarchy, Branch* branch, Start start, int64_t iterations, Clusters out
+    Context* context, const Hierarchy* hierarchy, Branch* branch, Method method, Clusters out
 ) noexcept nogil:
     """Iterate on a sample, and give all the rows labels from 0."""
     cdef Arena arena = new_arena(context)
     cdef int64_t c, d = branch.rows.d
     if failed(context):
         return
-    cdef Rows sample = sample_of(&arena, branch.rows, SAMPLE_ROWS_PER_CLUSTER * out.k, &branch.random)
+    cdef Rows sample = sample_of(&arena, branch.rows, method.rows_per_cluster * out.k, &branch.random)
     if failed(context):
         release(&arena)
         return
@@ -158,13 +168,13 @@ cdef void fit_flat(
     kernel().prepare(context, sample, out.k, min(hierarchy.options.budget, default_budget(&sample)), &source)
     cdef Run run = new_run(&source, &arena, hierarchy.options.spherical, 0)
     cdef Options options = default_options(out.k)
-    options.start = start
+    options.start = method.start
     options.search = False
     if not failed(context):
         choose_start(context, sample, NULL, &options, &branch.random, run.centers)
     if not failed(context):
         start_run(&run)
-        lloyd(&run, 0, iterations)
+        lloyd(&run, 0, method.iterations)
     cdef const double* means = means_of(&source, &arena)
     if not failed(context):
         copy_doubles(out.centers, run.centers, out.k * d)
