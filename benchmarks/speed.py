@@ -121,13 +121,18 @@ def measure(library: str, mode: str, name: str, patience: float) -> Result:
     return {"seconds": float(np.mean(seconds)), "sse": float(np.mean(errors))}
 
 
+def faiss_settings() -> dict[str, str]:
+    """Its older OpenBLAS falls back to SSE on CPUs that it doesn't know."""
+    cpuinfo = Path("/proc/cpuinfo")
+    flags = cpuinfo.read_text() if cpuinfo.exists() else ""
+    return {"OPENBLAS_CORETYPE": "SkylakeX" if "avx512f" in flags else "Haswell"} if "avx2" in flags else {}
+
+
 def run(library: str, mode: str, names: list[str], patience: float) -> list[Result]:
     """Measure in a new process, with the library's BLAS free to use this CPU's best kernels."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    cpuinfo = Path("/proc/cpuinfo")
-    flags = cpuinfo.read_text() if cpuinfo.exists() else ""
-    if library == "faiss" and "avx2" in flags:  # its older OpenBLAS falls back to SSE on CPUs it doesn't know
-        env["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512f" in flags else "Haswell"
+    if library == "faiss":
+        env |= faiss_settings()
     if library == "one-thread":
         env["OMP_NUM_THREADS"] = "1"
     results = f"[speed.measure({library!r}, {mode!r}, name, {patience}) for name in {names!r}]"

@@ -60,11 +60,15 @@ cdef bint exchange_clusters(Partition* partition, const double* removal_costs) n
     cdef int64_t c, place, k = partition.k, n = partition.rows.n
     cdef int64_t n_splits = <int64_t>(SPLIT_SHARE * k)
     carve_halves(&layout, partition.rows.d)
-    cdef Exchange job = Exchange(
-        partition=partition, firsts=new_int64s(&arena, k), nexts=new_int64s(&arena, n), leaving=new_flags(&arena, n),
-        splits=<SortItem*>allocate(&arena, k, sizeof(SortItem)), twins=new_int32s(&arena, k),
-        used=new_flags(&arena, k), scratch=new_scratch(&arena, layout),
-    )
+    cdef Exchange job
+    job.partition = partition
+    job.firsts = new_int64s(&arena, k)
+    job.nexts = new_int64s(&arena, n)
+    job.leaving = new_flags(&arena, n)
+    job.splits = <SortItem*>allocate(&arena, k, sizeof(SortItem))
+    job.twins = new_int32s(&arena, k)
+    job.used = new_flags(&arena, k)
+    job.scratch = new_scratch(&arena, layout)
     cdef SortItem* removals = <SortItem*>allocate(&arena, k, sizeof(SortItem))
     cdef double* row = new_doubles(&arena, partition.rows.d)
     if failed(partition.context):

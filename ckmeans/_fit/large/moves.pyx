@@ -12,7 +12,7 @@ from ..._engine.rows.views cimport weight_at
 from ..._engine.runtime.arithmetic cimport ceil_div
 from ..._engine.runtime.context cimport failed
 from ..._engine.runtime.memory cimport Arena, allocate, new_arena, new_doubles, release
-from ..._engine.runtime.pool cimport run_tasks
+from ..._engine.runtime.pool cimport run_tasks, should_stop
 from ..._engine.runtime.scratch cimport Layout, Scratch, carve_doubles, measuring_layout, new_scratch, worker_layout
 from .partition cimport Choice, add_row, best_other, can_leave, rise_in_sse, sse_of
 
@@ -40,10 +40,11 @@ cdef void move_rows(Partition* partition, double* removal_costs) noexcept nogil:
     cdef Layout layout = measuring_layout()
     cdef int64_t c, d = partition.rows.d
     carve_doubles(&layout, d)
-    cdef Batch batch = Batch(
-        partition=partition, first=0, count=0, scratch=new_scratch(&arena, layout),
-        proposals=<Proposal*>allocate(&arena, ceil_div(partition.count, BATCHES), sizeof(Proposal)),
-    )
+    cdef Batch batch
+    batch.partition = partition
+    batch.first = 0
+    batch.proposals = <Proposal*>allocate(&arena, ceil_div(partition.count, BATCHES), sizeof(Proposal))
+    batch.scratch = new_scratch(&arena, layout)
     cdef double* row = new_doubles(&arena, d)
     for c in range(partition.k):
         removal_costs[c] = 0
@@ -81,7 +82,8 @@ cdef void propose_task(void* job, int64_t task, int worker) noexcept nogil:
         weight = weight_at(&partition.rows, i)
         kernel().widen_row(&partition.rows, i, row)
         choice = best_other(partition, i, row, weight)
-        batch.proposals[place] = Proposal(choice=choice, pays=choice.rise < fall_on_leaving(partition, i, row, weight))
+        batch.proposals[place].choice = choice
+        batch.proposals[place].pays = choice.rise < fall_on_leaving(partition, i, row, weight)
 
 
 cdef inline double fall_on_leaving(
@@ -98,6 +100,8 @@ cdef void make_moves(Partition* partition, const Batch* batch, double* row, doub
     cdef double weight, leaving, joining
     cdef int64_t place, i
     for place in range(batch.count):
+        if place % TASK_ROWS == 0 and should_stop(partition.context, 0):
+            return
         i = row_in(batch, place)
         proposal = batch.proposals[place]
         if proposal.pays:
