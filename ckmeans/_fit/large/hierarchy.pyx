@@ -26,6 +26,7 @@ cdef int64_t LEAF_ROWS_PER_CLUSTER = 256  # in a sample: each centre is then wit
 cdef int64_t ROWS_PER_REGION = 1024  # the same. With 256, borders cut more groups, and the SSE is up to 0.8% higher
 cdef int64_t TOP_ITERATIONS = 9  # they see only a sample, and take 0.2% more off the SSE than four do
 cdef int64_t LEAF_ITERATIONS = 5  # each sees every row
+cdef int64_t THOROUGH_CLUSTERS = 12_000  # the last pass then dwarfs twice as many of both, which gain up to 1%
 cdef double MAX_SHARE_RATIO = 1e9  # a region with less demand than the largest over this needs no second centre
 cdef int SHARE_BISECTIONS = 60
 
@@ -158,6 +159,7 @@ cdef void fit_flat(
     """Iterate on a sample, and give all the rows labels from 0."""
     cdef Arena arena = new_arena(context)
     cdef int64_t c, d = branch.rows.d
+    cdef int64_t iterations = 2 * method.iterations if hierarchy.options.k >= THOROUGH_CLUSTERS else method.iterations
     if failed(context):
         return
     cdef Rows sample = sample_of(&arena, branch.rows, method.rows_per_cluster * out.k, &branch.random)
@@ -174,7 +176,7 @@ cdef void fit_flat(
         choose_start(context, sample, NULL, &options, &branch.random, run.centers)
     if not failed(context):
         start_run(&run)
-        lloyd(&run, 0, method.iterations)
+        lloyd(&run, 0, iterations)
     cdef const double* means = means_of(&source, &arena)
     if not failed(context):
         copy_doubles(out.centers, run.centers, out.k * d)
