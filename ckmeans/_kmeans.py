@@ -17,7 +17,7 @@ from ._data.opening import open_dataset
 from ._data.sizes.fit import fit_within_limits
 from ._data.starts import count_runs, given_starts
 from ._support.types import Doubles, Floats, Labels
-from ._support.watching import Progress, watching
+from ._support.watching import Milestone, watching
 
 RUNS_FROM_POOR_STARTS = 10
 VERBOSE_SECONDS = 1.0  # between lines on the stages of a long fit
@@ -53,7 +53,7 @@ def _also(category: type[Warning]) -> type[Warning]:
     return type(FewDistinctRowsWarning.__name__, (FewDistinctRowsWarning, category), {"__reduce__": reduce})
 
 
-def _print_stage(progress: Progress) -> None:
+def _print_stage(progress: Milestone) -> None:
     if progress.stage != "iteration":  # each of those has its line
         print(progress, flush=True)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ckmeans import KMeans, _kmeans
+from ckmeans import KMeans, MiniBatchKMeans, _kmeans
 from ckmeans._support.watching import watching
 
 X = np.random.default_rng(0).normal(size=(3000, 6))
@@ -17,6 +17,13 @@ def test_a_watcher_sees_each_stage_and_changes_nothing():
     np.testing.assert_array_equal(watched.cluster_centers_, KMeans(1024).fit(X).cluster_centers_)
     assert len(seen) == count
     assert {"splitting: 100%", "labelling: 100%", "moving rows: 17%", "iteration 1"} <= set(map(str, seen))
+
+
+def test_a_watcher_sees_each_batch():
+    seen = []
+    with watching(seen.append, seconds=0):
+        model = MiniBatchKMeans(3).fit(X)
+    assert list(map(str, seen)) == [f"batch {step + 1}" for step in range(model.n_steps_)]
 
 
 def test_a_short_fit_shows_nothing():

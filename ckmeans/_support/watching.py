@@ -7,7 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 
-class Progress(NamedTuple):
+class Milestone(NamedTuple):
     """`done` is a count for the stages "iteration" and "batch", and a share of the stage for the others."""
 
     stage: str
@@ -22,7 +22,7 @@ watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher",
 
 
 @contextmanager
-def watching(show: Callable[[Progress], object], seconds: float) -> Iterator[None]:
+def watching(show: Callable[[Milestone], object], seconds: float) -> Iterator[None]:
     """Have this thread's fits call `show`, at most every so many seconds. What it raises stops the fit."""
     outer = watcher.get()
     due = monotonic() + seconds
@@ -32,7 +32,7 @@ def watching(show: Callable[[Progress], object], seconds: float) -> Iterator[Non
         if outer is not None:
             outer(stage, done)
         if monotonic() >= due:
-            show(Progress(stage, done))
+            show(Milestone(stage, done))
             due = monotonic() + seconds
 
     token = watcher.set(note)
