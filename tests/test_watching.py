@@ -23,7 +23,8 @@ def test_a_watcher_sees_each_batch():
     seen = []
     with watching(seen.append, seconds=0):
         model = MiniBatchKMeans(3).fit(X)
-    assert list(map(str, seen)) == [f"batch {step + 1}" for step in range(model.n_steps_)]
+    batches = [f"batch {step + 1}" for step in range(model.n_steps_)]
+    assert list(map(str, seen)) == [*batches, "iteration 0"]  # the last pass labels all the rows
 
 
 def test_a_short_fit_shows_nothing():
