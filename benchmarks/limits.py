@@ -12,7 +12,14 @@ import numpy as np
 from ckmeans import KMeans
 
 SIZE = 1 << 30
-SHAPES = (2, 1000, "float64"), (3, 16, "float32"), (16, 300, "float32"), (128, 1024, "float32"), (768, 4096, "float32")
+SHAPES = (
+    (2, 1000, "float64"),
+    (3, 16, "float32"),
+    (16, 300, "float32"),
+    (128, 64, "uint8"),
+    (128, 1024, "float32"),
+    (768, 4096, "float32"),
+)
 
 
 def peak() -> int:
@@ -31,7 +38,9 @@ def delay_of_ctrl_c(X: np.ndarray, k: int, after: float) -> float:
 
 def measure(d: int, k: int, dtype: str) -> str:
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    X = np.random.default_rng(0).random((SIZE // (d * np.dtype(dtype).itemsize), d), dtype)
+    shape = SIZE // (d * np.dtype(dtype).itemsize), d
+    rng = np.random.default_rng(0)
+    X = rng.integers(256, size=shape, dtype=np.uint8) if dtype == "uint8" else rng.random(shape, dtype)
     before = peak()
     KMeans(k, init=X[:k], max_iter=2).fit(X)
     extra = peak() - before

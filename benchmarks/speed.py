@@ -3,6 +3,8 @@
     speed.py lloyd     [WORKLOAD ...]   20 iterations from the same rows, then labels for every row
     speed.py default   [WORKLOAD ...]   KMeans(k).fit(X) as a user types it, over 3 seeds
     speed.py predict   [WORKLOAD ...]   labels for every row from fitted centres
+    speed.py one-row   [WORKLOAD ...]   the same for the last 100 rows, one a call
+    speed.py nearest   [WORKLOAD ...]   every row's 8 nearest centres, or all if they are fewer
     speed.py transform [WORKLOAD ...]   distances from every row to fitted centres
     speed.py threads   [WORKLOAD ...]   lloyd, beside ckmeans on one thread
 
@@ -25,6 +27,8 @@ import numpy as np
 from workloads import SHAPES, WORKLOADS, load
 
 ITERATIONS = 20
+NEIGHBOURS = 8
+SINGLE_ROWS = 100
 ESTIMATORS = {
     "ckmeans": "ckmeans",
     "one-thread": "ckmeans",
@@ -35,6 +39,8 @@ PEERS = {
     "lloyd": ["sklearn", "intelex", "faiss", "superkmeans"],
     "default": ["sklearn", "intelex"],
     "predict": ["sklearn", "intelex", "faiss"],
+    "one-row": ["faiss"],
+    "nearest": ["faiss"],
     "transform": ["sklearn", "intelex"],
     "threads": ["one-thread"],
 }
@@ -42,11 +48,19 @@ Fit = tuple[np.ndarray, np.ndarray]  # centres, and labels or distances
 Result = dict[str, float]
 
 
+def row_by_row(label: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+    return np.concatenate([label(row) for row in X[-SINGLE_ROWS:, None]])
+
+
 def estimator_job(library: str, mode: str, X: np.ndarray, start: np.ndarray) -> Callable[[int], Fit]:
     KMeans = import_module(ESTIMATORS[library]).KMeans
     k = len(start)
-    if mode in ("predict", "transform"):
+    if mode in ("predict", "one-row", "nearest", "transform"):
         fitted = KMeans(k, init=start.copy(), n_init=1, max_iter=1).fit(X)
+        if mode == "one-row":
+            return lambda _: (fitted.cluster_centers_, row_by_row(fitted.predict, X))
+        if mode == "nearest":
+            return lambda _: (fitted.cluster_centers_, fitted.nearest(X, min(k, NEIGHBOURS))[1][:, 0])
         return lambda _: (fitted.cluster_centers_, getattr(fitted, mode)(X))
 
     def fit(seed: int) -> Fit:
@@ -74,10 +88,14 @@ def faiss_job(mode: str, X: np.ndarray, start: np.ndarray) -> Callable[[int], Fi
     def label(model: "faiss.Kmeans") -> Fit:
         return model.centroids, model.assign(X)[1]
 
-    if mode == "predict":
-        fitted = train(1)
-        return lambda _: label(fitted)
-    return lambda _: label(train(ITERATIONS))
+    if mode == "lloyd":
+        return lambda _: label(train(ITERATIONS))
+    fitted = train(1)
+    if mode == "one-row":
+        return lambda _: (fitted.centroids, row_by_row(lambda row: fitted.index.search(row, 1)[1], X))
+    if mode == "nearest":
+        return lambda _: (fitted.centroids, fitted.index.search(X, min(len(start), NEIGHBOURS))[1][:, 0])
+    return lambda _: label(fitted)
 
 
 def superkmeans_job(X: np.ndarray, k: int) -> Callable[[int], Fit]:
@@ -117,7 +135,7 @@ def measure(library: str, mode: str, name: str, patience: float) -> Result:
             runs.append(time.perf_counter() - began)
         labels = found.argmin(axis=1) if mode == "transform" else found.ravel()
         seconds.append(min(runs))
-        errors.append(float(((X - centres.astype("float64")[labels]) ** 2).sum()))
+        errors.append(float(((X[-len(labels) :] - centres.astype("float64")[labels]) ** 2).sum()))
     return {"seconds": float(np.mean(seconds)), "sse": float(np.mean(errors))}
 
 
