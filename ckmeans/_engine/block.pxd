@@ -59,8 +59,7 @@ cdef inline void sort_along_curve(Block* block, double budget, bint once) noexce
         rows[0] = gather_rows(&block.arena, rows[0])
 
 
-cdef inline void open_block(Block* block, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
-    """With `out`, for one assignment into it. `close_block` follows, even if this fails."""
+cdef inline void open_filter(Block* block, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
     cdef Arena* arena = &block.arena
     cdef bint once = out != NULL
     if once:
@@ -91,6 +90,15 @@ cdef inline void open_block(Block* block, Rows rows, int64_t k, double budget, i
             &block.boxes, arena, &block.problem, &block.labels, &block.frame,
             prune=path == BOXES, keep_panels=can_keep_panels(&rows, kept_budget),
         )
+
+
+ctypedef void (*FilterOpener)(Block* block, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil
+
+
+cdef inline void open_block(Block* block, Rows rows, int64_t k, double budget, int32_t* out) noexcept nogil:
+    """With `out`, for one assignment into it. `close_block` follows, even if this fails."""
+    cdef volatile FilterOpener opener = open_filter  # so that it is compiled once, not into each caller
+    opener(block, rows, k, budget, out)
 
 
 cdef inline void close_block(Block* block) noexcept nogil:

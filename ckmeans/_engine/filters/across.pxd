@@ -101,15 +101,28 @@ cdef inline void squares_to(const Rows* rows, int64_t start, const Point* points
         sum_tiles(rows, start, points, count, rows.dtype, False, out)
 
 
+cdef inline void squares_to_all(
+    const Rows* shared, int64_t start, const Point* points, int64_t count, vf* out
+) noexcept nogil:
+    cdef Rows rows = shared[0]  # a copy, so that the compiler knows that no store changes it
+    cdef int64_t p
+    for p from 0 <= p < count - 1 by POINTS_AT_ONCE:
+        squares_to(&rows, start, points + p, POINTS_AT_ONCE, out + p)
+    if count % POINTS_AT_ONCE:
+        squares_to(&rows, start, points + count - 1, 1, out + count - 1)
+
+
+ctypedef void (*AcrossSquarer)(
+    const Rows* rows, int64_t start, const Point* points, int64_t count, vf* out
+) noexcept nogil
+
+
 cdef inline void squares_across(
     const Rows* rows, int64_t start, const Point* points, int64_t count, vf* out
 ) noexcept nogil:
     """For each of `count` points, a vector of its squares to the LANES rows from `start`. The last row repeats."""
-    cdef int64_t p
-    for p from 0 <= p < count - 1 by POINTS_AT_ONCE:
-        squares_to(rows, start, points + p, POINTS_AT_ONCE, out + p)
-    if count % POINTS_AT_ONCE:
-        squares_to(rows, start, points + count - 1, 1, out + count - 1)
+    cdef volatile AcrossSquarer squares = squares_to_all  # so that it is compiled once, not into each caller
+    squares(rows, start, points, count, out)
 
 
 cdef inline Point point_of(const double* values, int64_t d, float* spare) noexcept nogil:

@@ -17,7 +17,7 @@ from .exact cimport (
     MIN_KEPT_SHARE, MIN_SQUARE, SUM_WIDTH, Scaling, exact_distance, is_accurate, squared_distance, unscaled,
 )
 from .loaders cimport load_doubles
-from .nearest cimport Problem, exact_nearest, least_square, new_problem, note_tie
+from .nearest cimport Problem, least_square, new_problem, note_tie
 from .views cimport SparseRows, dense_rows, sparse_value
 
 
@@ -234,7 +234,7 @@ cdef inline int64_t pack_differences(const SparseProblem* problem, const DenseRo
     return runs * SUM_WIDTH + d - whole
 
 
-cdef inline double sparse_square(const SparseProblem* problem, const DenseRow* row, int64_t c) noexcept nogil:
+cdef inline double square_by_supports(const SparseProblem* problem, const DenseRow* row, int64_t c) noexcept nogil:
     """The exact square, without a walk over every column where the centre is sparse too.
 
     That matters when rows are the starting centres: a row that shares no column with them ties with them all.
@@ -248,6 +248,14 @@ cdef inline double sparse_square(const SparseProblem* problem, const DenseRow* r
     cdef double square = squared_distance(row.packed, FLOAT64, problem.zeros, length, unscaled())
     zero_doubles(row.packed, length)
     return square
+
+
+ctypedef double (*SparseSquarer)(const SparseProblem* problem, const DenseRow* row, int64_t c) noexcept nogil
+
+
+cdef inline double sparse_square(const SparseProblem* problem, const DenseRow* row, int64_t c) noexcept nogil:
+    cdef volatile SparseSquarer square = square_by_supports  # so that it is compiled once, not into each caller
+    return square(problem, row, c)
 
 
 cdef inline int32_t sparse_nearest(
@@ -265,7 +273,7 @@ cdef inline int32_t sparse_nearest(
         dense = new_problem(problem.context, dense_rows(row.values, FLOAT64, 1, problem.rows.d, NULL), problem.k, NULL)
         dense.centers = problem.centers
         dense.rank = problem.rank
-        best = exact_nearest(&dense, 0, candidates, count, squares).place
+        best = dense.nearest(&dense, 0, candidates, count, squares).place
         tied = dense.tied
     if tied:
         note_tie(&problem.tied)

@@ -551,13 +551,13 @@ OP vi i_dot_bytes(vi sum, vi a, vi b) { (void)a, (void)b; return sum; }
 
 OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }
 
-#if LANES == 4
-OP vi i_load_bytes(const uint8_t *p, int n) {
+#if LANES == 4 /* the compiler may leave these as calls */
+static inline vi i_load_bytes(const uint8_t *p, int n) {
     int32_t lanes[4];
     for (int l = 0; l < 4; l++) lanes[l] = l < n ? p[l] : 0;
     return i_load(lanes);
 }
-OP vf f_load_halves(const uint16_t *p, int n) {
+static inline vf f_load_halves(const uint16_t *p, int n) {
     float lanes[4];
     for (int l = 0; l < 4; l++) lanes[l] = l < n ? float_of_half(p[l]) : 0;
     return f_load(lanes);
