@@ -14,7 +14,7 @@ from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
 from .._support.types import Doubles, Labels
 from .numbering import numbered_by_size
-from .trials import Trial, Trials
+from .trials import Trials
 
 SPLITS = range(3, 9)  # two are always "low in all" and "high in all", and nobody acts on more than eight made-up ones
 MOST_SEGMENTS = 10
@@ -28,7 +28,8 @@ DISTINCT_BY_LEVELS = 0.6
 MOST_SHAPE_COLUMNS = 3  # in so few, groups such as rings are plain to see, although their silhouette is low
 PLANE = 2  # columns, in which a reader can check even slight gaps by eye
 HALVES = 0.3  # a silhouette. Two groups with less, and no very firm gap, are the low and the high half of one cloud
-SLIGHT = 2  # a median firmness
+SLIGHT = 2  # a median firmness, below which groups must also be distinct and stable
+BLURRED = 0.2  # a silhouette, below which such groups are slices of one cloud
 STABLE = 0.7  # the mean Jaccard index that groups with only slight gaps must have. Hennig asks 0.6 to 0.75
 
 
@@ -63,7 +64,7 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
             doubtful = level > 2 and np.median(search.firmness_) < SLIGHT
             if categories >= NEARLY_ALL:  # many of its rows are copies, which the search counts once
                 return level if _match_a_split(search, labels, level, trials) else None
-            return None if doubtful and not _are_stable(trials.groups(labels, level, search.resolution)) else level
+            return None if doubtful and not _hold_up(search, labels, level, trials) else level
     return None
 
 
@@ -80,8 +81,10 @@ def _misfit(shares: Doubles, most_share: float) -> float:
     return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / LEAST_SHARE, 0) / 10)
 
 
-def _are_stable(trial: Trial) -> bool:
-    return bool(trial.shares @ trial.stability >= STABLE)
+def _hold_up(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool:
+    if trials.silhouette(labels) < BLURRED:
+        return False
+    return bool(trials.groups(labels, k, search.resolution).stability.mean() >= STABLE)
 
 
 def _match_a_split(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool:

@@ -87,6 +87,8 @@ def select_for_fit(
     usable = np.flatnonzero(selection.usable)
     for i in read:
         column = readings[i].column
+        if readings[i].reason == "constant" and isinstance(column, Measure) and i not in used and i not in wanted:
+            continue
         if isinstance(column, Category | Text) or (isinstance(column, Measure) and i not in doubts):
             selection.profiled.append(column if selection.usable.all() else rows_of(column, usable))
     for i in named.weight:
