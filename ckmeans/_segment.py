@@ -29,7 +29,7 @@ def segment(
     weight: str | None = None,
     categories: str = "related",
     blanks: str = "fill",
-    wild: str = "blank",
+    wild: str = "tame",
     scale: str = "auto",
     metric: str = "euclidean",
     resolution: float = 1.0,
@@ -62,7 +62,7 @@ def segment(
     weight : the column of the rows' weights.
     categories : which take part: those that are "related" to another column, "all", or "none".
     blanks : "fill" them from similar rows, or "skip" the rows that have any.
-    wild : take a wild cell as "blank", or "keep" it.
+    wild : "tame" a cell that is far beyond its column, or "keep" it.
     scale : "auto", "standard", "log" or "none".
     metric : "euclidean", or "cosine" to compare rows by direction.
     resolution : above 1 the groups that are found are finer, and below 1 coarser.

@@ -8,6 +8,7 @@ import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ from ._support.files import staging
 from ._support.types import Doubles, Indices, Labels
 from ._table.blocks import as_matrix, usable_rows
 from ._table.inputs import Input
-from ._table.options import ReadOptions
+from ._table.options import ReadOptions, check_decimal
 from ._table.text import some
 
 if TYPE_CHECKING:
@@ -101,14 +102,17 @@ class TableModel:
         """The estimator's centres, in the original units. A category has NaN."""
         return self.preparation.undo(self.estimator.cluster_centers_)
 
-    def predict(self, X: Any) -> Labels:
-        """Each row's segment, or -1. A table's columns are matched by name, and an array's by position."""
-        prediction = self._put(X)
+    def predict(self, X: Any, **reading: Any) -> Labels:
+        """Each row's segment, or -1. A table's columns are matched by name, and an array's by position.
+
+        `reading` is any of `segment`'s encoding, separator, decimal, header and sheet.
+        """
+        prediction = self._put(X, **reading)
         return for_all_rows(prediction.rows.labels, prediction.usable)
 
-    def locate(self, X: Any) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
+    def locate(self, X: Any, **reading: Any) -> tuple[Labels, Doubles, NDArray[np.bool_]]:
         """Each row's segment, its scaled distance to the nearest centre, and whether it is far from every segment."""
-        prediction = self._put(X)
+        prediction = self._put(X, **reading)
         distances, far = prediction.distances_and_far
         usable = prediction.usable
         labels = for_all_rows(prediction.rows.labels, usable)
@@ -163,19 +167,25 @@ class TableModel:
             raise ValueError("a saved model does not hold the table that it was fitted to; ask the result of segment")
         return self._results
 
-    def _put(self, X: Any) -> Prediction:
+    def _put(self, X: Any, decimal: str | None = None, **reading: Any) -> Prediction:
         if (array := self._as_array(X)) is None:
             with needing("cli"):
                 from ._table.read import read_table
 
-                table = read_table(X, ReadOptions())
-            return self.predict_table(table)[1]
+                table = read_table(X, self._how_to_read(X, reading))
+            return self.predict_table(table, decimal and check_decimal(decimal))[1]
         width = sum(one.width for one in self.preparation.inputs)
         if array.shape[1] != width:
             raise ValueError(f"X has {array.shape[1]} columns, but the model takes {width}")
         if self.norms is None:
             return self._predict(array, np.ones(len(array), bool), np.zeros(width, np.int64))
         return self._predict(*usable_rows(array, list(range(width)), fill=self.preparation.filler is not None))
+
+    def _how_to_read(self, X: Any, given: dict[str, Any]) -> ReadOptions:
+        """Another file is guessed afresh, but the fitted one is read as it was."""
+        fitted = self._results and self._results.fit.table
+        same = fitted and isinstance(X, str | os.PathLike) and Path(X).resolve() == fitted.path
+        return ReadOptions.checked(**vars(fitted.options if fitted and same else ReadOptions()) | given)
 
     def _as_array(self, X: Any) -> NDArray[Any] | None:
         """X's numbers, if there is nothing else to read in it. That needs NumPy alone, and is far quicker."""
@@ -187,8 +197,11 @@ class TableModel:
         if isinstance(X, np.ndarray | list):
             if self.preparation.places or any(one.kind == "text" for one in inputs):
                 raise ValueError(f"the model reads words, so it takes a table with the columns {self.columns}")
-            return as_matrix(X)
-        if frames.is_frame(X) and all(one.kind == "number" and one.name in X for one in inputs):
+            array = as_matrix(X)
+            by_number = all(one.name.startswith("column ") for one in inputs) and array.shape[1] > len(inputs)
+            return None if by_number else array
+        has_totals = frames.is_frame(X) and len(X) > 2 and find_spec("pyarrow")  # or might have, which the readers see
+        if frames.is_frame(X) and not has_totals and all(one.kind == "number" and one.name in X for one in inputs):
             numbers = X[self.columns]
             if frames.number_type(numbers) is not None:
                 return frames.to_array(numbers, np.dtype(np.float64))

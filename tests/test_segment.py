@@ -117,6 +117,37 @@ def test_a_saved_model_is_whole_and_holds_no_row(customers, tmp_path):
             model.profiles()
 
 
+def test_people_with_many_rows_are_no_levels(customers, tmp_path):
+    people = np.arange(300) // 10
+    result = ckmeans.segment(
+        customers.assign(to=[f"u{i}@corp.example" for i in people], client=[f"Ann {i}" for i in people])
+    )
+    result.save(tmp_path / "m.json")
+    result.report(tmp_path / "r.html")
+    written = (tmp_path / "m.json").read_text() + (tmp_path / "r.html").read_text("utf-8")
+    assert "corp.example" not in written and "Ann " not in written
+
+
+def test_predict_reads_as_the_fit_did(blobs, tmp_path):
+    german = blobs.assign(x=[f"{(x + 20) * 1000:,.0f}".replace(",", ".") for x in blobs.x], y=(blobs.y * 1000).round())
+    result = ckmeans.segment(german, decimal="comma")
+    assert (result.predict(german) == result.labels_).all() and result.predict(german[150:151]) == result.labels_[150]
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        blobs.to_excel(book, sheet_name="all", index=False)
+        blobs[::2].to_excel(book, sheet_name="mine", index=False)
+    result = ckmeans.segment(tmp_path / "t.xlsx", sheet="mine")
+    assert (result.predict(tmp_path / "t.xlsx") == result.labels_).all()
+    assert len(result.predict(tmp_path / "t.xlsx", sheet="all")) == 300
+
+
+def test_predict_takes_what_the_fit_took(blobs):
+    X = np.column_stack([blobs, np.arange(300) % 7])
+    for table, options in ((X, {"describe": 3}), (pd.concat([blobs + 20, (blobs + 20).sum().to_frame().T]), {})):
+        result = ckmeans.segment(table, **options)
+        assert (result.predict(table) == result.labels_).all()
+    assert (ckmeans.segment(blobs.to_numpy()).predict(blobs) == ckmeans.segment(blobs).labels_).all()
+
+
 def test_a_notebook_shows_the_report(customers, tmp_path):
     result = ckmeans.segment(customers.rename(columns={"age": "<b>age"}), 3)
     result.report(tmp_path / "r.html")

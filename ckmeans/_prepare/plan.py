@@ -44,7 +44,8 @@ def plan_preparation(
     preparation = Preparation(inputs)
     tame = sample
     if fence and numeric.any() and not one_space:
-        preparation.fences = low, high = np.array([[one.low, one.high] for one in tails]).T
+        preparation.fences = low, high = np.array([one.fences for one in tails]).T
+        preparation.edges = np.array([one.edges for one in tails]).T
         tame = np.where((sample < low) | (sample > high), np.nan, sample)
         one_space = bool(numeric.all()) and is_one_space(tame)
     units = np.array([one.log_unit for one in tails])
@@ -59,7 +60,7 @@ def plan_preparation(
     elif scale == "log":
         units = np.where(numeric, _least_sizes(values, preparation), 0)
     if scale != "none":
-        bulks = np.array([one.bulk if reason else (0, 0) for one in tails], np.float64).T
+        bulks = np.array([one.bulk_width if reason else 0 for one in tails])
         scaling = Scaling(scale, unit=units) if scale == "log" else Scaling(scale)
         preparation.scaling = _fit_scaling(scaling, preparation, values, bulks)
     elif preparation.places and numeric.any():  # the usual measurement sets a category's scale
@@ -108,7 +109,7 @@ def _fit_scaling(scaling: Scaling, preparation: Preparation, values: NDArray[Any
     """Standardise each measurement. A category is on its scale already, and an embedding is scaled as a whole."""
     inputs = preparation.inputs
     scaling.mean, spread = mean_and_spread(values, lambda block: scaling.log(preparation.as_numbers(block)))
-    spread = np.maximum(spread, np.ptp(scaling.log(bulks), axis=0) / WIDEST_BULK)
+    spread = np.maximum(spread, bulks / WIDEST_BULK)
     spread[of_kind(inputs, "category")] = 1
     owner = owners(inputs)
     for at, one in enumerate(inputs):

@@ -21,16 +21,17 @@ class WildCells(NamedTuple):
     rows: Indices
     columns: Indices  # of the matrix
     values: Doubles
-    blanked: NDArray[np.bool_]  # the others are left as they are
+    blanked: NDArray[np.bool_]  # the others are put at their column's edge
 
 
 @dataclass
 class Preparation:
-    """In order: wild cells become blanks, levels become numbers, the scaling is applied, and blanks are filled."""
+    """In order: wild cells are tamed, levels become numbers, the scaling is applied, and blanks are filled."""
 
     inputs: list[Input]
     scaling: Scaling = field(default_factory=Scaling)
     fences: Doubles | None = None  # the lowest and the highest that each column may hold
+    edges: Doubles | None = None  # where a cell beyond each fence is put; NaN where it can only be a code
     places: list[Doubles] = field(default_factory=list)  # of the levels of each category
     filler: Filler | None = None
     muted: list[str] = field(default_factory=list)  # the categories that serve only to fill blanks
@@ -42,7 +43,7 @@ class Preparation:
         for rows in blocks(values):
             wild = self._find_wild(values[rows])
             found.append(wild._replace(rows=wild.rows + rows.start))
-            changes = changes or bool(self.filler and (wild.blanked.any() or np.isnan(values[rows]).any()))
+            changes = changes or bool(len(wild.rows) or (self.filler and np.isnan(values[rows]).any()))
         wild = WildCells(*map(np.concatenate, zip(*found, strict=True)))
         return map_blocks(values, self._prepared) if changes else self.scaling.apply(values), wild
 
@@ -71,6 +72,10 @@ class Preparation:
             raise ValueError(f"columns must be {width} names")
         if self.fences is not None:
             state.check_array(self.fences, "fences", state.DOUBLES, (2, width))
+            edges = np.nan_to_num(self.edges, posinf=np.inf, neginf=-np.inf) if self.edges is not None else None
+            state.check_array(edges, "edges", state.DOUBLES, (2, width))
+        if len(names := [one.name for one in self.inputs if one.name]) != len(set(names)):
+            raise ValueError("columns must have distinct names")
         categories = [one for one in self.inputs if one.kind == "category"]
         if len(self.places) != len(categories):
             raise ValueError("places must be given for each category")
@@ -85,6 +90,7 @@ class Preparation:
         return {
             "inputs": [vars(one) for one in self.inputs],
             "fences": model_file.encode(self.fences),
+            "edges": model_file.encode(self.edges),
             "places": [model_file.encode(places) for places in self.places],
             "filler": self.filler and model_file.encode_fields(self.filler),
             "muted": self.muted,
@@ -95,20 +101,25 @@ class Preparation:
         inputs = [Input(**one) for one in saved["inputs"]]
         places = [model_file.decode(places) for places in saved["places"]]
         filler = None if saved["filler"] is None else model_file.decode_fields(Filler, saved["filler"])
-        return cls(inputs, scaling, model_file.decode(saved["fences"]), places, filler, list(saved["muted"]))
+        fences, edges = (model_file.decode(saved[key]) for key in ("fences", "edges"))
+        return cls(inputs, scaling, fences, edges, places, filler, list(saved["muted"]))
 
     def _find_wild(self, block: NDArray[Any]) -> WildCells:
-        """A code is a blank, and so is a row's only wild cell. A row with several is no slip: it is just far off."""
+        """A code is a blank, if the row has other cells. Any other value may be true, so its row stays on that side."""
         low, high = (-np.inf, np.inf) if self.fences is None else self.fences
         beyond = (block < low) | (block > high)
         rows, columns = np.nonzero(beyond if beyond.any() else beyond[:0])
         values = block[rows, columns].astype(np.float64)
         if not self.filler or not len(rows):
             return WildCells(rows, columns, values, np.zeros(len(rows), bool))
-        blanked = is_code(values)
-        blanked |= np.bincount(rows, ~blanked)[rows] == 1
+        blanked = is_code(values) | np.isnan(self._edges_of(columns, values))
         left = np.count_nonzero(~np.isnan(block[rows]), axis=1) - np.bincount(rows, blanked)[rows]
         return WildCells(rows, columns, values, blanked & (left > 0))
+
+    def _edges_of(self, columns: Indices, values: Doubles) -> Doubles:
+        if self.fences is None or self.edges is None:
+            return values
+        return np.asarray(self.edges[(values > self.fences[1, columns]).astype(np.intp), columns])
 
     def _placed(self, block: NDArray[Any]) -> NDArray[Any]:
         numbers = np.array(block, np.result_type(block, np.float32))
@@ -122,7 +133,10 @@ class Preparation:
     def _prepared(self, block: NDArray[Any]) -> NDArray[Any]:
         numbers = self._placed(block)
         wild = self._find_wild(block)
-        numbers[wild.rows[wild.blanked], wild.columns[wild.blanked]] = np.nan
+        edges = self._edges_of(wild.columns, wild.values)
+        if len(edges) and self.fences is not None:  # a code that cannot be a blank goes to the fence
+            edges = np.where(np.isnan(edges), wild.values.clip(*self.fences[:, wild.columns]), edges)
+        numbers[wild.rows, wild.columns] = np.where(wild.blanked, np.nan, edges)
         scaled = self.scaling.apply(numbers)
         if self.filler:
             self.filler.fill(scaled)

@@ -23,7 +23,7 @@ def flaw_lines(answer: Answer, options: bool = False) -> list[str]:
     lines = []
     if wild := answer["wild"]:
         where = some([f"{cell['column']} in row {cell['row']}" for cell in wild], 5, answer["n_wild"])
-        fate = "taken as blank" if all(cell["blanked"] for cell in wild) else "kept from moving the clusters"
+        fate = "taken as blank" if all(cell["blanked"] for cell in wild) else "tamed"
         lines.append(f"{count(answer['n_wild'], 'wild cell')}, {fate}: {where}{' (--wild keep uses them)' * options}.")
     if blanks := answer["blanks"]:
         where = some([f"{n:,} in {name}" for name, n in sorted(blanks.items(), key=lambda item: -item[1])], 5)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
+from .._find_k.constants import LEAST_ROWS
 from .._find_k.firmness import FIRM
 from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
@@ -38,8 +39,26 @@ def best_split(scaled: NDArray[Any], weights: Doubles | None, trials: Trials, ks
     model = trials.split(_best_k(trials, ks))[0]
     if len(trials.pool) == len(scaled):
         return model
-    whole = KMeans(len(model.cluster_centers_), init=model.cluster_centers_, metric=model.metric)
-    return numbered_by_size(whole.fit(scaled, sample_weight=weights), scaled, weights)
+    return _from_centers(model.cluster_centers_, scaled, weights, trials)
+
+
+def without_tiny(model: KMeans, scaled: NDArray[Any], weights: Doubles | None, trials: Trials) -> KMeans:
+    """Where every k leaves some few rows by themselves, they join the nearest segment. Their centre would be a row."""
+    while True:
+        sizes = np.bincount(model.labels_, minlength=len(model.cluster_centers_))
+        tiny = sizes < LEAST_ROWS
+        if not tiny.any() and len(sizes) > SPLITS[0]:
+            tiny = (sizes < LEAST_SHARE * len(scaled)) & (np.arange(len(sizes)) == sizes.argmin())
+        if not tiny.any() or tiny.all():
+            return model
+        weights = np.where(tiny[model.labels_], 0, 1.0 if weights is None else weights)
+        model = _from_centers(model.cluster_centers_[~tiny], scaled, weights, trials)
+
+
+def _from_centers(centers: NDArray[Any], scaled: NDArray[Any], weights: Doubles | None, trials: Trials) -> KMeans:
+    model = KMeans(len(centers), init=centers, metric=trials.metric).fit(scaled, sample_weight=weights)
+    model.init = "k-means++"  # or a model file would keep those centres too
+    return numbered_by_size(model, scaled, weights)
 
 
 def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -> int | None:
@@ -52,7 +71,7 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
     labels = search.labels_[trials.pool]
     shares = np.bincount(search.piece_groups_, search.piece_weights_) / search.piece_weights_.sum()
     silhouette = trials.silhouette(labels)
-    if _are_beyond_doubt(search, preparation, shares, silhouette):
+    if not _are_freaks(search, shares, trials) and _are_beyond_doubt(search, preparation, shares, silhouette):
         return k
     if k == 2 and search.firmness_.min() < 2 * FIRM and silhouette < HALVES:
         return None
@@ -60,7 +79,7 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
     sizable = min(finest, int((shares >= LEAST_SHARE).sum()))
     for level in range(finest, max(sizable // 2, 1), -1):  # any coarser, and most of what was found is lost
         labels = search.cut(level)[trials.pool]
-        if not _misfit(trials.shares(labels, level), most_share):
+        if not _misfit(trials.shares(labels, level), most_share, trials):
             doubtful = level > 2 and np.median(search.firmness_) < SLIGHT
             if categories >= NEARLY_ALL:  # many of its rows are copies, which the search counts once
                 return level if _match_a_split(search, labels, level, trials) else None
@@ -71,14 +90,15 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
 def _best_k(trials: Trials, ks: Sequence[int]) -> int:
     def merit(k: int) -> tuple[float, float]:
         trial = trials.split(k)[1]
-        return -_misfit(trial.shares, MOST_SHARE), trial.merit
+        return -_misfit(trial.shares, MOST_SHARE, trials), trial.merit
 
     return max(ks, key=merit)
 
 
-def _misfit(shares: Doubles, most_share: float) -> float:
+def _misfit(shares: Doubles, most_share: float, trials: Trials) -> float:
     """How far the sizes are from useful ones."""
-    return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / LEAST_SHARE, 0) / 10)
+    least_share = max(LEAST_SHARE, (LEAST_ROWS - 0.5) / len(trials.pool))
+    return float(max(shares.max() / most_share - 1, 0) + max(1 - shares.min() / least_share, 0) / 10)
 
 
 def _hold_up(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool:
@@ -91,6 +111,15 @@ def _match_a_split(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -
     """Their stability takes long to measure, so they must first be distinct enough."""
     merit = trials.split(_best_k(trials, SPLITS))[1].merit
     return trials.silhouette(labels) >= merit and trials.groups(labels, k, search.resolution).merit >= AS_GOOD * merit
+
+
+def _are_freaks(search: AutoKMeans, shares: Doubles, trials: Trials) -> bool:
+    """Whether some group is a row or two among many, or most rows are a group only by sharing a cell, such as 0."""
+    sizes = np.bincount(search.labels_)
+    if sizes.min() < LEAST_ROWS and sizes.mean() > 2 * LEAST_ROWS and len(sizes) <= MOST_SEGMENTS:
+        return True
+    alike = (trials.rows == np.median(trials.rows, axis=0)).mean(axis=0)
+    return bool(shares.max() > MOST_SHARE and ((alike > MOST_SHARE) & (alike < 1)).any() and alike.min() < 0.5)
 
 
 def _are_beyond_doubt(search: AutoKMeans, preparation: Preparation, shares: Doubles, silhouette: float) -> bool:

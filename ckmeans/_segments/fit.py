@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from .._kmeans import KMeans
 from .._prepare.plan import plan_preparation
-from .._prepare.preparation import WildCells
 from .._support.progress import Progress
 from .._support.types import Doubles
 from .._support.watching import watching
 from .._table.options import ColumnOptions
 from .._table.select import select_for_fit
-from .._table.selection import Selection, check_degrees, check_directions
+from .._table.selection import check_degrees, check_directions
 from .._table.table import Table
 from .._table.text import count
 from .choice import best_split
@@ -36,13 +33,13 @@ def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progres
         check_degrees(table, selection)
     scale = "geo" if columns.geo else options.scale
     plan = plan_preparation(
-        selection.inputs, values, scale, options.metric, fill=columns.blanks == "fill", fence=options.wild == "blank"
+        selection.inputs, values, scale, options.metric, fill=columns.blanks == "fill", fence=options.wild == "tame"
     )
     scaled, wild = plan.preparation.apply(values)
     if options.metric == "cosine":
         check_directions(table, selection, scaled)
     trace = Trace(plan.preparation, table.rows[selection.usable]) if options.trace else None
-    fit = TableFit(table, selection, options, plan, scaled, wild, _weights(selection, wild, options), trace)
+    fit = TableFit(table, selection, options, plan, scaled, wild, trace)
 
     progress(f"Clustering {len(scaled):,} rows")
     if options.k:
@@ -76,13 +73,3 @@ def k_means(options: FitOptions, k: int, n: int, weights: Doubles | None) -> KMe
         metric=options.metric,
         random_state=options.seed,
     )
-
-
-def _weights(selection: Selection, wild: WildCells, options: FitOptions) -> Doubles | None:
-    """A row that is still wild gets a segment, but has no say in the centres. Limits on size count every row."""
-    far = wild.rows[~wild.blanked]
-    if not len(far) or options.limited or (options.k or 0) > len(selection.values) - len(far):
-        return selection.weights
-    weights = np.ones(len(selection.values)) if selection.weights is None else selection.weights.copy()
-    weights[far] = 0
-    return weights

@@ -63,7 +63,6 @@ class Norms:
     @classmethod
     def fit(cls, rows: Rows) -> Norms:
         some = sample_rows(rows.scaled.shape, *SAMPLE)
-        some = some[~np.isin(some, rows.wild.rows[~rows.wild.blanked])]
         mean, spread = _mean_and_spread(rows, some)
         labels = rows.labels[some]
         k = len(rows.estimator.cluster_centers_)

@@ -16,7 +16,7 @@ MOST_COMPARED_KS = 30  # each is a fit, and more would not be read
 class FitOptions:
     ks: tuple[int, ...] = ()  # the one k, or several to choose from; none to find it
     scale: str = "auto"
-    wild: str = "blank"
+    wild: str = "tame"
     metric: str = "euclidean"
     seed: int = 0
     resolution: float = 1.0  # this and the next apply where k is found
@@ -41,6 +41,8 @@ class FitOptions:
         """Refuse options that do not go together."""
         for name in ("scale", "wild", "groups", "effort"):
             checks.check_choice(getattr(self, name), name, CHOICES[name])
+        if self.runs is not None:
+            checks.check_count(self.runs, "runs")
         if self.k is None and (self.runs or self.init or self.effort != "full" or self.trace):
             raise ValueError("--runs, --init, --effort and --trace are for plain k-means, so they need -k")
         if self.k is None and self.limited:

@@ -14,7 +14,7 @@ from .._find_k.firmness import FIRM
 from .._support.arrays import overlaps, unit_of
 from .._support.types import Labels
 from .._table.inputs import of_kind, owners
-from .choice import MOST_SHAPE_COLUMNS, NEARLY_ALL, SPLITS, best_split, useful_level
+from .choice import MOST_SHAPE_COLUMNS, NEARLY_ALL, SPLITS, best_split, useful_level, without_tiny
 from .table_fit import TableFit
 
 FINER = 1.5  # times the resolution, for a second look at two groups. Twice as much starts to cut real ones
@@ -41,6 +41,7 @@ def find_segments(fit: TableFit) -> None:
     if level == 1 and search.inertia_ > 0:
         most = max(len(fit.trials.pool) // LEAST_SPLIT_ROWS, 1)
         fit.estimator = best_split(fit.scaled, fit.weights, fit.trials, [k for k in SPLITS if k <= most] or [most])
+        fit.estimator = without_tiny(fit.estimator, fit.scaled, fit.weights, fit.trials)
         fit.kind = "split"
 
 

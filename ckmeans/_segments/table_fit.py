@@ -31,7 +31,6 @@ class TableFit:
     plan: Plan
     scaled: NDArray[Any]  # the rows that were clustered
     wild: WildCells
-    weights: Doubles | None  # that they were clustered with
     trace: Trace | None
     estimator: Any = None  # its clusters are the answer
     search: AutoKMeans | None = None  # what looked for k
@@ -43,6 +42,10 @@ class TableFit:
     @property
     def preparation(self) -> Preparation:
         return self.plan.preparation
+
+    @property
+    def weights(self) -> Doubles | None:
+        return self.selection.weights
 
     @property
     def scaling(self) -> Scaling:

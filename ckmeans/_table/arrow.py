@@ -18,6 +18,8 @@ FIRST_ROW = 2  # of a DataFrame, as of the file that it would be saved to, below
 
 def from_frame(source: Any) -> Table:
     narwhals = require("narwhals", "cli")
+    if isinstance(source, pa.RecordBatch):
+        source = pa.table(source)
     frame = narwhals.from_native(source, allow_series=True, pass_through=True)
     if isinstance(frame, narwhals.Series):
         frame = frame.to_frame()
@@ -53,6 +55,8 @@ def from_arrow(source: Any, kind: str) -> Table:
             column = _spelled_by_pandas(column)
         elif pa.types.is_decimal(field.type):
             table.stored[i] = np.asarray(column.cast(pa.float64()))
+        elif pa.types.is_duration(field.type):
+            table.days[i] = np.asarray(column) / np.timedelta64(1, "D")
         table.cells.append(_as_cells(column))
     for index in indexes:
         if isinstance(index, dict) and index.get("name") is not None:  # a range, of which pandas saves only the ends

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .numbers import Cells, Numbers, decimal_mark, finite, looks_numeric, read_numbers, signed_degrees
 from .options import DECIMALS
+from .suspects import years_of_birth
 from .table import Table
 from .vectors import is_list_of_numbers
 
 
 def read_columns(
-    table: Table, columns: list[int], forced: list[int], decimal: str | None, geo: bool
+    table: Table, columns: list[int], forced: list[int], decimal: str | None, geo: bool, fitted: Mapping[int, str] = {}
 ) -> tuple[dict[int, Numbers], dict[int, str]]:
     """Read the columns that look numeric or are `forced`, and say which of them could be read in two ways.
 
-    A column that does not prove its own decimal mark follows the others, or else the habit of its separator.
+    A column that does not prove its own decimal mark follows the others, or else the mark that it was `fitted` with,
+    or else the habit of its separator.
     """
     numbers, texts = {}, {}
     for i, cells in enumerate(table.cells):
         if is_list_of_numbers(cells):
             continue
-        if not pa.types.is_string(cells.type):
+        if i in table.days:
+            numbers[i] = finite(table.days[i], "days")
+        elif (years := years_of_birth(table.header[i], cells)) is not None:
+            numbers[i] = finite(years)
+        elif not pa.types.is_string(cells.type):
             numbers[i] = finite(np.asarray(cells.cast(pa.float64(), safe=False)))
         elif i in forced or looks_numeric(cells):
             texts[i] = pc.if_else(np.isnan(table.stored[i]), cells, "") if i in table.stored else cells
@@ -38,6 +46,8 @@ def read_columns(
         mark, doubtful = marks[i]
         if doubtful and len(proved) == 1:
             (mark,) = proved
+        elif doubtful and i in fitted:
+            mark = fitted[i]
         elif doubtful:
             mark = habit or "."
             against_habit = mark not in doubtful and (habit != "." or proved)
@@ -49,6 +59,7 @@ def read_columns(
                     " decimals or for thousands; give --decimal point or --decimal comma"
                 )
         numbers[i] = read_numbers(texts[i], mark or ".")
+        numbers[i].mark = mark
         if i in table.stored:
             stored = finite(table.stored[i])
             numbers[i].values = np.where(np.isnan(stored.values), numbers[i].values, stored.values)

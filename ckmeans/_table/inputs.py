@@ -21,6 +21,7 @@ class Input:
     kind: str = "number"
     width: int = 1
     unit: str | None = None  # as the cells spell it; None where that is not known
+    decimal: str | None = None  # the mark that its cells were read with, where they needed one
     levels: list[str] = field(default_factory=list)  # those that several rows share
     text_model: str | None = None
 
@@ -28,6 +29,8 @@ class Input:
         texts = [self.name, self.unit or "", self.text_model or "", *self.levels]
         if self.kind not in KINDS or not all(isinstance(text, str) for text in texts):
             raise ValueError(f"column {self.name!r} must have a kind among {KINDS}, and text for its unit and levels")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"column {self.name!r} cannot have the decimal mark {self.decimal!r}")
         if type(self.width) is not int or self.width < 1 or (self.width > 1 and not self.is_embedding):
             raise ValueError(f"column {self.name!r} cannot be {self.width!r} wide")
         if (self.kind == "text") != bool(self.text_model) or (self.kind == "category") != bool(self.levels):

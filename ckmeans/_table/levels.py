@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ MOST_LEVELS = 60  # that take part, the commonest first: room for the states of 
 LEAST_LEVEL_ROWS = 3  # a rarer level says nothing of a kind of row, and in a model it would give a row away
 COVERED = 0.8  # of a category's filled cells have such levels; names and sentences repeat less
 LOOKED_AT = 5000  # cells
+_REGIONS = {"EMEA", "APAC", "LATAM", "EU", "OC"}
+_WHOLE = re.compile(r"(-?\d{1,30})([.,]00?)?")
 _ANSWERS = "none", "nil", "无"  # they leave a number blank, but are levels like any other
 
 
@@ -70,19 +72,18 @@ def _spellings(cells: Cells) -> tuple[Labels, list[str]]:
 
 
 def _keys(spellings: list[str]) -> list[str]:
-    """What each spelling means, or "" for a blank. Among EU and AS, NA is North America."""
-    initials = all(len(cell) == 2 and cell.isupper() for cell in spellings if cell)
-    blank = [is_missing(cell) and _key(cell) not in _ANSWERS and not initials for cell in spellings]
+    """What each spelling means, or "" for a blank. Beside EU or APAC, NA is North America."""
+    answers = (*_ANSWERS, "na") if _REGIONS.intersection(spellings) else _ANSWERS
+    blank = [is_missing(cell) and _key(cell) not in answers for cell in spellings]
     return ["" if is_blank else _key(cell) for cell, is_blank in zip(spellings, blank, strict=True)]
 
 
 def _key(cell: str) -> str:
     """Case and spaces make no other level, and neither does a code's being saved as 2.0, or a flag as True."""
     key = printable(tidy(cell)).casefold()
-    with suppress(ValueError):
-        if len(key) < 16:  # longer codes would be rounded
-            return repr(float(key.replace(",", ".")) + 0.0)
-    return {"true": "1.0", "false": "0.0"}.get(key, key)
+    if whole := _WHOLE.fullmatch(key):
+        return str(int(whole[1]))
+    return {"true": "1", "false": "0"}.get(key, key)
 
 
 def _codes(places: Labels, keys: list[str], known: list[str]) -> Labels:

@@ -18,7 +18,7 @@ from .options import ColumnOptions
 from .select import select_for_fit
 from .selection import Selection, embedded, gather, gather_array, level_numbers
 from .suspects import total_rows
-from .table import Table
+from .table import Table, distinct_names
 from .text import printable, some
 from .vectors import looks_like_vectors, read_vectors
 
@@ -33,7 +33,8 @@ def select_for_model(
             return gather_array(table, inputs, list(range(width)), fill)
         if not {one.name for one in inputs} <= set(table.names):
             raise ValueError(f"X has {table.array.shape[1]} columns, but the model takes {width}")
-    if inputs[0].name:
+    unnamed = [one.name for one in inputs] == distinct_names([""] * len(table.names))  # as an array's are
+    if inputs[0].name and not unnamed:
         used = match_columns([one.name for one in inputs], table.names)
     else:
         used = _by_position(table, width, decimal)
@@ -42,7 +43,8 @@ def select_for_model(
         return gather_array(table, inputs, used, fill)
 
     numeric = [i for one, i in zip(inputs, used, strict=True) if one.kind == "number"]
-    numbers, doubts = read_columns(table, numeric, numeric, decimal, geo)
+    marks = {i: one.decimal for one, i in zip(inputs, used, strict=True) if one.decimal}
+    numbers, doubts = read_columns(table, numeric, numeric, decimal, geo, marks)
     for i in sorted(doubts):
         raise ValueError(doubts[i])
     parts: list[Floats] = []
@@ -60,6 +62,7 @@ def select_for_model(
         else:
             parts.append(_embedding(one, table, i, progress))
     selection = gather(table, inputs, parts, {i: numbers[i] for i in numeric}, total_rows(table, numbers), fill)
+    selection.left_out = {name: "not chosen" for i, name in enumerate(table.names) if i not in used}
     if unseen:
         selection.notes.append(f"Levels that were rare or absent in the fit count as blank: {some(unseen)}.")
     return selection

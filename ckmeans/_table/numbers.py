@@ -53,6 +53,7 @@ class Numbers:
     values: NDArray[np.float64]
     strays: NDArray[np.bool_]
     unit: str = ""
+    mark: str | None = None  # for decimals, where the cells needed one
 
 
 def tidy(cell: str) -> str:

@@ -13,7 +13,7 @@ DECIMALS = {"point": ".", "comma": ","}
 CHOICES = {  # the first of each is the default
     "categories": ("related", "all", "none"),
     "blanks": ("fill", "skip"),
-    "wild": ("blank", "keep"),
+    "wild": ("tame", "keep"),
     "scale": ("auto", "standard", "log", "none"),
     "effort": ("full", "fast"),
     "groups": ("useful", "all"),

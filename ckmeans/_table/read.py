@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -46,6 +47,8 @@ def read_table(source: Any, options: ReadOptions) -> Table:
     """Read a path, "-" for standard input, an array, or a table of pandas, polars or Arrow."""
     if isinstance(source, str | os.PathLike):
         table = _read_file(os.fspath(source), options)
+        table.path = Path(source).resolve()
+        table.options = options
         table.title = "standard input" if source == "-" else printable(Path(source).name)
     elif isinstance(source, np.ndarray | list):
         table = _from_array(np.asanyarray(source), "array")
@@ -133,6 +136,7 @@ def _from_array(array: np.ndarray, kind: str) -> Table:
 
 
 def _read_parquet(data: bytes) -> Table:
+    pa.array(pd.PeriodIndex([], freq="D").array)  # until pandas has told Arrow of its types, a Period is a bare number
     try:
         source = require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read()
     except (pa.ArrowException, OSError) as error:

@@ -78,6 +78,8 @@ def select_for_fit(
             raise ValueError(doubts[i])
     encoded = [_encode(names[i], readings[i].column, i in named.text, options, progress) for i in used]
     measured = {i: numbers[i] for i in used if isinstance(readings[i].column, Measure)}
+    for i, (one, _) in zip(used, encoded, strict=True):
+        one.decimal = measured[i].mark if i in measured else None
     selection = gather(table, [one for one, _ in encoded], [part for _, part in encoded], measured, totals, fill)
     if not selection.usable.any():
         worst = selection.columns[int(np.argmax([np.isnan(part).mean() for _, part in encoded]))]
@@ -155,7 +157,8 @@ def _numbered_axes(columns: dict[int, Column | Vectors | None]) -> list[int]:
     if not family:
         return []
     rows = sample_rows((len(next(iter(family.values()))), len(family)), *SAMPLE)
-    return list(family) if is_one_space(np.column_stack([values[rows] for values in family.values()])) else []
+    sample = np.column_stack([values[rows] for values in family.values()]).astype(np.float64)
+    return list(family) if (sample < 0).any() and is_one_space(sample) else []  # weeks and questions have no sign
 
 
 def _has_few_values(column: Measure | Category) -> bool:

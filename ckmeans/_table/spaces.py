@@ -14,13 +14,14 @@ SAMPLE = 1 << 18, 500, 20_000  # cells, and the least and most rows, that column
 LEAST_AXES = 6  # whose spreads fall in order by chance once in 720 tables
 LEAST_ALIKE = 48  # so many columns with like spreads are an embedding or a picture
 ALIKE = 3  # times the median spread, which nine in ten of those stay under
-MOST_ANSWERS = 11  # on the scale of a survey, whose items have like spreads too
+MOST_ANSWERS = 15  # with its codes, on the scale of a survey, whose items have like spreads too
+SHORT_TAIL = 6  # times the upper quartile of their sizes, which all but one in 1,000 stay under. Sales by week do not
 UNCORRELATED = 0.1  # the mean size of the correlations between principal components, in a part of their rows
 
 
 def is_one_space(sample: Doubles) -> bool:
     """From a sample of some columns of numbers, which may have NaN."""
-    if sample.shape[1] < LEAST_AXES:
+    if sample.shape[1] < LEAST_AXES or len(np.unique(sample[:100])) <= MOST_ANSWERS:
         return False
     mean, spread = mean_and_spread(sample)
     return _are_many_and_alike(sample, spread) or _are_principal_components(sample, mean, spread)
@@ -29,13 +30,15 @@ def is_one_space(sample: Doubles) -> bool:
 def _are_many_and_alike(sample: Doubles, spread: Doubles) -> bool:
     if len(spread) < LEAST_ALIKE or not np.quantile(spread, 0.9) < ALIKE * np.median(spread):
         return False
-    return bool(spread.max() < ALIKE**2 * np.median(spread) and len(np.unique(sample[:100])) > MOST_ANSWERS + 1)
+    sizes = np.abs(sample[(sample != 0) & ~np.isnan(sample)])
+    usual, large = np.quantile(sizes, [0.75, 0.999])
+    return bool(spread.max() < ALIKE**2 * np.median(spread) and large < SHORT_TAIL * usual)
 
 
 def _are_principal_components(sample: Doubles, mean: Doubles, spread: Doubles) -> bool:
     """Centred and uncorrelated, with spreads that fall, give or take a fifth."""
     falling = (spread[1:] < 1.2 * np.minimum.accumulate(spread)[:-1]).all() and spread[0] > 1.5 * spread[-1] > 0
-    if not (falling and (np.abs(mean) < spread / 2).all()):
+    if not (falling and (np.abs(mean) < spread / 2).all() and (sample < 0).any(axis=0).all()):
         return False
     first = slice(LEAST_ALIKE)
     scores = np.nan_to_num((sample[:, first] - mean[first]) / spread[first])

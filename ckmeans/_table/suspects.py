@@ -26,11 +26,19 @@ _ID_NAME = re.compile(
 )
 _PLACE = "store|shop|outlet|branch|site|dept|department|warehouse|plant|office|agent|rep|vendor|supplier"
 _CODE_NAME = re.compile(  # whole numbers under such a name stand for categories
-    rf"^({_PLACE}|st) ?(num|no|nr)?$|(?<!per )\b(region|state|county|country|district|province|territory|zone|channel"
+    rf"^({_PLACE}|st) ?(num|no|nr)?$|\b(region|state|county|country|district|province|territory|zone|channel"
     r"|type|category|status|occupation|ethnicity|race)$"
 )
 _CALENDAR = {"month": 12, "day": 31, "weekday": 7, "day of week": 7, "week": 53, "quarter": 4}  # the greatest of each
-_AGE = re.compile(r"\b(birth|born|built|founded)|\b(yob|geburtsjahr|baujahr)\b|出生")  # such a year tells an age
+_AGE = re.compile(r"\b(birth|born|built|founded)|\b(dob|yob|geburtsjahr|baujahr)\b|出生")  # such a year tells an age
+_QUALIFIED = re.compile(r"\w (in|by|per|on|to|at|with|since|from) \w+$")  # "Sales in region" are no region
+_PERSON = re.compile(
+    r"e ?mail|phone|mobile|address|^name$|\b(ssn|iban|login|surname)\b|(first|last|full) ?name"
+    r"|(user|customer|cust|client|employee|patient|member|student|person|account|contact|owner)"
+    r" ?(name|id|no|num|number|key)?$"
+)
+_E_MAIL = re.compile(r"\S+@\S+\.\w+")
+MOST_ANSWERS = 8  # levels under a name such as "Phone" or "Contact", if it asks how and not who
 _RECORD = re.compile(r"account|acct|invoice|order|customer|client|employee|member|ticket|store|reference|ref")
 _DAY = r"\b(date|dt|datum|datetime|timestamp|dob|born|joined|signup|created|updated)\b|日期"
 _MOMENT = _DAY + r"|\b(time|ts|epoch)\b"
@@ -124,6 +132,25 @@ def are_dates(cells: Cells) -> bool:
     return 2 * sum(bool(_DATE.fullmatch(tidy(cell))) for cell in looks) > len(looks)
 
 
+def years_of_birth(name: str, cells: Cells) -> NDArray[np.float64] | None:
+    """The years in a column of dates, if they tell an age."""
+    if not (pa.types.is_string(cells.type) and _AGE.search(_words(name)) and are_dates(cells)):
+        return None
+    found = pc.extract_regex(cells, r"(?:^|\D)(?P<year>(?:18|19|20)\d\d)(?:\D|$)")
+    years = np.asarray(pc.struct_field(found, "year").cast(pa.float64()))
+    return None if np.isnan(years).all() else years
+
+
+def names_people(name: str, levels: list[str]) -> bool:
+    """Whether a column tells who a row is about. A person may have many rows, yet is no level to show or save."""
+    addresses = sum(bool(_E_MAIL.fullmatch(level)) for level in levels[:10])
+    return bool(addresses or (len(levels) > MOST_ANSWERS and _PERSON.search(_words(name))))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)))).lower()
+
+
 def why_too_few(filled: int, rows: int) -> str | None:
     if not filled:
         return "empty"
@@ -141,7 +168,9 @@ def why_text(numbers: Numbers, body: NDArray[np.bool_]) -> str | None:
 
 def why_no_measure(name: str, cells: Cells, values: NDArray[np.float64]) -> str | None:
     """Why these numbers, of which there are some, are no measurements. One of CODES may still be a category."""
-    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)))).lower()
+    words = _words(name)
+    if _QUALIFIED.search(words):
+        words = ""
     low, high = values.min(), values.max()
     dates = _NUMERIC_DATES[1:] if _AGE.search(words) else _NUMERIC_DATES
     if any(first <= low and high <= last and re.search(named, words) for named, first, last in dates):

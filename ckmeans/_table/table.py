@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .numbers import Cells
+from .options import ReadOptions
 from .text import printable
 
 
@@ -21,9 +23,12 @@ class Table:
     rows: NDArray[np.int64]  # each row's number as a spreadsheet shows it
     cells: list[Cells] = field(default_factory=list)  # a column for each name
     stored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # cells that the file holds as numbers
+    days: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # the lengths of durations
     row_names: set[int] = field(default_factory=set)  # the columns that pandas saved its index in
     categorical: set[int] = field(default_factory=set)  # those whose type says so
     array: NDArray[Any] | None = None  # a .npy file's numbers, which take the place of cells
+    path: Path | None = None  # with the options that it was read by
+    options: ReadOptions = field(default_factory=ReadOptions)
     title: str = "the table"
     library: Any = None  # that a DataFrame came from, as Narwhals names it
     encoding: str | None = "utf-8"  # None for a workbook, whose table goes back to a spreadsheet

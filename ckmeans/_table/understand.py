@@ -55,7 +55,7 @@ def understand(table: Table, i: int, numbers: Numbers | None, body: NDArray[np.b
         filled = int(np.isfinite(vectors[:, 0]).sum())
         return Reading(Vectors(asked.name, vectors), suspects.why_too_few(filled, int(body.sum())))
     if asked.code or (i in table.categorical and not asked.plain):
-        return _words(asked.name, cells, "text", body, forced=asked.code)
+        return _words(asked.name, cells, "text", body, forced=asked.code or asked.wanted)
     reason = "text" if numbers is None else suspects.why_text(numbers, body)
     if numbers is not None and not reason and (asked.plain or not _has_worded_level(cells, numbers)):
         return _numbers(cells, numbers, body, asked)
@@ -75,6 +75,8 @@ def _has_worded_level(cells: Cells, numbers: Numbers) -> bool:
 
 def _words(name: str, cells: Cells, otherwise: str, body: NDArray[np.bool_], forced: bool) -> Reading:
     category = as_category(name, cells, forced)
+    if category and not forced and suspects.names_people(name, category.levels):
+        return Reading(None, "an ID: it names people")
     if category is None:
         return Reading(Text(name, as_text(cells)) if pa.types.is_string(cells.type) else None, otherwise)
     return _judged(category, body)
@@ -97,7 +99,7 @@ def _numbers(cells: Cells, numbers: Numbers, body: NDArray[np.bool_], asked: Ask
     is_code = reason == suspects.NAMED_CODE or (reason in suspects.CODES and not asked.wanted)
     if not asked.plain and (is_code or (not reason and _is_flag(values))):
         category = as_category(name, cells)
-        if category is not None:
+        if category is not None and not suspects.names_people(name, category.levels):
             return _judged(category, body)
     if reason == suspects.NAMED_CODE and asked.plain:
         reason = None

@@ -66,7 +66,7 @@ def _cluster_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("how to prepare it (the first choice is the default)").add_argument
     add("--categories", **_choice("categories"), help="which take part: those related to another column, all or none")
     add("--blanks", **_choice("blanks"), help="fill them from similar rows, or skip the rows that have any")
-    add("--wild", **_choice("wild"), help="take a cell that is far beyond its column as blank, or keep it")
+    add("--wild", **_choice("wild"), help="tame a cell that is far beyond its column, or keep it")
     add("--scale", **_choice("scale"), help="auto: logs for long tails, and standard if spreads differ")
     add("--metric", choices=METRICS, default="euclidean", help="cosine is for embeddings")
     add = parser.add_argument_group("how to cluster").add_argument

@@ -15,13 +15,13 @@ KINDS = np.repeat([0, 1, 2], [150, 90, 60])
 
 
 @pytest.mark.parametrize("k", [None, 3])
-@pytest.mark.parametrize("value", [-9999, 9999, 1012.5])
+@pytest.mark.parametrize("value", [-9999, 9999, -1012.5])
 def test_a_wild_cell_is_named_and_sets_no_scale(value, k, blobs):
     blobs.loc[250, "x"] = value
     result = ckmeans.segment(blobs, k)
     found = result.answer()
     assert adjusted_rand_score(BLOBS, result.labels_) == 1 and found["scale"] == "none"
-    assert found["wild"] == [{"row": 252, "column": "x", "value": value, "blanked": True}]
+    assert found["wild"] == [{"row": 252, "column": "x", "value": value, "blanked": value != -1012.5}]
     assert (found["unusual"][0]["row"], found["unusual"][0]["column"]) == (252, "x")
     assert "x in row 252" in result.summary()
     assert np.flatnonzero(result.locate(blobs)[2]).tolist() == [250]
@@ -39,6 +39,33 @@ def test_a_code_for_unknown_is_wild_however_often_it_comes(customers):
     assert result.answer()["n_wild"] == 60 and adjusted_rand_score(KINDS, result.labels_) > 0.97
 
 
+@pytest.mark.parametrize("code", [9, -1, -9, 88, 99])
+def test_a_code_beside_a_surveys_scale_is_a_blank(code):
+    rng = np.random.default_rng(0)
+    answers = (rng.uniform(1.5, 4.5, (3, 12))[BLOBS] + rng.normal(0, 0.6, (300, 12))).round().clip(1, 5)
+    coded = rng.random(answers.shape) < 0.03
+    result = ckmeans.segment(pd.DataFrame(np.where(coded, code, answers)).add_prefix("Q"))
+    used = [int(name[1:]) for name in result.columns]
+    assert adjusted_rand_score(BLOBS, result.labels_) > 0.9 and result.answer()["n_wild"] == coded[:, used].sum()
+
+
+def test_the_biggest_customers_stay_with_the_big_ones():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"age": rng.integers(20, 70, 1000), "spend": rng.normal(300, 50, 1000) + 300 * (np.arange(1000) < 300)}
+    )
+    table.loc[:7, "spend"] = np.geomspace(5000, 50_000, 8)
+    labels = ckmeans.segment(table, 2).labels_
+    assert (labels[:300] == 1).all() and labels[300:].mean() < 0.01
+
+
+def test_many_columns_of_sales_are_no_embedding():
+    rng = np.random.default_rng(0)
+    sales = pd.DataFrame((rng.random((400, 50)) < 0.1) * rng.lognormal(3, 1.3, (400, 50))).add_prefix("week")
+    found = ckmeans.segment(sales.assign(age=rng.integers(20, 70, 400))).answer()
+    assert "age" in found["columns"] and len(found["logged"]) > 40 and min(found["sizes"]) >= 8
+
+
 def test_a_price_of_99_or_a_small_far_group_is_not_wild(blobs):
     assert not ckmeans.segment(blobs.assign(price=np.array([9, 19, 999])[BLOBS])).answer()["wild"]
     blobs.loc[:4, "x"] += 500
@@ -47,7 +74,7 @@ def test_a_price_of_99_or_a_small_far_group_is_not_wild(blobs):
 
 @pytest.mark.parametrize("k", [None, 3])
 def test_a_row_that_is_far_in_every_column_gets_a_segment_but_not_its_own(k, blobs):
-    blobs.loc[120] = 5000, 300
+    blobs.loc[120] = 5000, -300
     assert np.bincount(ckmeans.segment(blobs, k).labels_).tolist() == [100] * 3
 
 

@@ -58,6 +58,21 @@ def test_slivers_of_a_lattice_of_flags_give_way_unless_all_are_asked_for():
     )
 
 
+def test_no_segment_is_one_person():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"salary": rng.normal(50_000, 8000, 18), "bonus": rng.normal(3000, 900, 18)})
+    table.loc[0] = 987_654, 123_456
+    assert np.bincount(ckmeans.segment(table).labels_).min() >= 3
+
+
+def test_the_many_who_never_claimed_are_not_one_segment():
+    rng = np.random.default_rng(0)
+    claims = rng.poisson(0.1, 1500)
+    table = pd.DataFrame({"age": rng.uniform(18, 80, 1500), "premium": rng.normal(700, 90, 1500), "claims": claims})
+    sizes = np.bincount(ckmeans.segment(table.assign(cost=claims * rng.lognormal(7, 0.3, 1500))).labels_)
+    assert 30 <= sizes.min() <= sizes.max() <= 1050
+
+
 def test_a_range_of_k_is_compared(blobs, answer):
     blobs.to_csv("t.csv", index=False)
     found = answer("t.csv", "-k", "2-5")

@@ -1,6 +1,9 @@
 """Each column is taken for what it is: a measurement, a category, a code, vectors or text."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,6 +28,29 @@ def test_a_year_of_birth_is_a_measurement_and_a_store_number_is_not(customers):
     )
     found = ckmeans.segment(table.drop(columns=["age", "plan", "churn"]), 3).answer()
     assert (found["columns"], found["categories"]) == (["income", "visits", "Year_Birth", "Region"], ["Region"])
+
+
+def test_durations_dates_of_birth_and_qualified_names_are_measurements(customers):
+    table = pd.DataFrame(
+        {
+            "Sales in region": customers.income.round(),
+            "Spend to date": (customers.income / 2).clip(11_000, 59_000),
+            "tenure": pd.to_timedelta(customers.visits, "D"),
+            "Date of birth": pd.to_datetime([f"{2020 - age:.0f}-03-15" for age in customers.age]),
+        }
+    )
+    result = ckmeans.segment(table, 3)
+    assert result.columns == list(table) and (result.predict(table) == KINDS).all()
+    assert result.answer()["centers"][0][2:] == pytest.approx(
+        [customers.visits[:150].mean(), 2020 - customers.age[:150].mean()]
+    )
+
+
+def test_a_period_is_known_in_a_process_that_has_not_met_one(blobs, tmp_path):
+    blobs.assign(month=pd.period_range("2024-06", periods=300, freq="M")).to_parquet(tmp_path / "t.parquet")
+    program = "import sys, ckmeans; print(ckmeans.segment(sys.argv[1], 3).results().fit.table.cells[2][0])"
+    command = [sys.executable, "-c", program, tmp_path / "t.parquet"]
+    assert subprocess.check_output(command, cwd=Path(ckmeans.__file__).parents[1], text=True).strip() == "2024-06"
 
 
 def test_codes_can_be_named(customers):
