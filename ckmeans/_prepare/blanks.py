@@ -19,6 +19,7 @@ ROUNDS = 3  # of filling the sample and cutting it anew
 SWEEPS = 4  # over a row's blanks, each of which bears on the others
 MOST_PIECES = 64
 MOST_CELLS = 1 << 14  # in the pieces, and again in the slopes, since a model file must hold them
+FORETOLD = 0.2  # of a column's variance. With less, a filled cell is little more than the mean
 BATCH_ROWS = 2048  # whose odds for each piece stay in cache
 FAR = 1e6  # in spreads: a cell beyond it picks the same piece, and could overflow
 MOST_CORRECTION = 4  # in deviations within pieces: a cell that is farther off says no more about its neighbours
@@ -34,6 +35,7 @@ class Filler:
     sizes: Doubles
     variance: float  # within pieces, for each column
     slopes: Doubles  # of each column's regression on the others, within pieces. Empty if the table is too wide
+    foretold: np.ndarray  # for each column, whether the others tell much of it
 
     @classmethod
     def fit(cls, sample: Doubles, origin: Doubles, spread: float) -> Filler:
@@ -42,15 +44,19 @@ class Filler:
         count = min(max(n // PIECE_ROWS, min(n // (2 * LEAST_ROWS), 8), 1), MOST_PIECES, MOST_CELLS // width or 1)
         blank = np.isnan(rows)
         filled = np.where(blank, 0, rows)
+        foretold = _foretold(filled)
         for _ in range(ROUNDS if blank.any() else 1):
             centers, labels = lloyd(filled, count, 0, 1, steps=4)
             sizes = np.bincount(labels, minlength=len(centers)).astype(np.float64)
             kept = sizes >= LEAST_ROWS
             if not kept.any():
-                return cls(origin, spread, np.zeros((1, width)), np.ones(1), 1.0, np.zeros((0, 0)))
+                return cls(
+                    origin, spread, np.zeros((1, width)), np.ones(1), 1.0, np.zeros((0, 0)), np.zeros(width, bool)
+                )
             residuals = filled - centers[labels]
             variance = max(float(np.mean(residuals**2)), 1e-6)
-            filler = cls(origin, spread, centers[kept], sizes[kept], variance, _slopes(residuals, variance))
+            slopes = _slopes(residuals, variance)
+            filler = cls(origin, spread, centers[kept], sizes[kept], variance, slopes, foretold)
             filled = np.where(blank, filler._expected(rows), rows) if blank.any() else rows
         return filler
 
@@ -70,6 +76,7 @@ class Filler:
         state.check_array(self.sizes, "the filler's sizes", state.DOUBLES, (max(len(self.centers), 1),), 1, 2.0**63)
         state.check_array(np.array([self.spread]), "the filler's spread", state.DOUBLES, (1,), 5e-324)
         state.check_array(np.array([self.variance]), "the filler's variance", state.DOUBLES, (1,), 1e-6)
+        state.check_array(self.foretold, "the filler's foretold", (np.dtype(bool),), (width,))
         shape = (width, width) if np.size(self.slopes) else (0, 0)
         state.check_array(self.slopes, "the filler's slopes", state.DOUBLES, shape, -FAR, FAR)
 
@@ -89,6 +96,17 @@ class Filler:
         for column, at in SWEEPS * gaps:
             residuals[at, column] = residuals[at] @ self.slopes[column]
         return expected + residuals
+
+
+def _foretold(rows: Doubles) -> np.ndarray:
+    """By each column's adjusted R² on all the others."""
+    n, width = rows.shape
+    if width**2 > MOST_CELLS or n < LEAST_ROWS * width:
+        return np.zeros(width, bool)
+    offsets = rows - rows.mean(axis=0)
+    offsets /= np.maximum(np.linalg.norm(offsets, axis=0), 1e-150)
+    unexplained = 1 / np.diag(np.linalg.inv(offsets.T @ offsets + 1e-6 * np.eye(width)))
+    return np.asarray(unexplained * (n - 1) / (n - width) < 1 - FORETOLD)
 
 
 def _slopes(residuals: Doubles, variance: float) -> Doubles:

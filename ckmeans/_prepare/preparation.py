@@ -105,7 +105,10 @@ class Preparation:
         return cls(inputs, scaling, fences, edges, places, filler, list(saved["muted"]))
 
     def _find_wild(self, block: NDArray[Any]) -> WildCells:
-        """A code is a blank, if the row has other cells. Any other value may be true, so its row stays on that side."""
+        """A code is a blank, if the row has other cells. So is a row's only wild cell, if those can take its place.
+
+        Any other may be true, and keeps its row on its side of the column.
+        """
         low, high = (-np.inf, np.inf) if self.fences is None else self.fences
         beyond = (block < low) | (block > high)
         rows, columns = np.nonzero(beyond if beyond.any() else beyond[:0])
@@ -113,6 +116,7 @@ class Preparation:
         if not self.filler or not len(rows):
             return WildCells(rows, columns, values, np.zeros(len(rows), bool))
         blanked = is_code(values) | np.isnan(self._edges_of(columns, values))
+        blanked |= self.filler.foretold[columns] & (np.bincount(rows, ~blanked)[rows] == 1)
         left = np.count_nonzero(~np.isnan(block[rows]), axis=1) - np.bincount(rows, blanked)[rows]
         return WildCells(rows, columns, values, blanked & (left > 0))
 

@@ -15,13 +15,13 @@ KINDS = np.repeat([0, 1, 2], [150, 90, 60])
 
 
 @pytest.mark.parametrize("k", [None, 3])
-@pytest.mark.parametrize("value", [-9999, 9999, -1012.5])
+@pytest.mark.parametrize("value", [-9999, 9999, 1012.5])
 def test_a_wild_cell_is_named_and_sets_no_scale(value, k, blobs):
     blobs.loc[250, "x"] = value
     result = ckmeans.segment(blobs, k)
     found = result.answer()
     assert adjusted_rand_score(BLOBS, result.labels_) == 1 and found["scale"] == "none"
-    assert found["wild"] == [{"row": 252, "column": "x", "value": value, "blanked": value != -1012.5}]
+    assert found["wild"] == [{"row": 252, "column": "x", "value": value, "blanked": True}]
     assert (found["unusual"][0]["row"], found["unusual"][0]["column"]) == (252, "x")
     assert "x in row 252" in result.summary()
     assert np.flatnonzero(result.locate(blobs)[2]).tolist() == [250]
