@@ -82,7 +82,7 @@ def useful_level(search: AutoKMeans, preparation: Preparation, trials: Trials) -
         if not _misfit(trials.shares(labels, level), most_share, trials):
             doubtful = level > 2 and np.median(search.firmness_) < SLIGHT
             if categories >= NEARLY_ALL:  # many of its rows are copies, which the search counts once
-                return level if _match_a_split(search, labels, level, trials) else None
+                return level if _match_a_split(labels, level, trials) else None
             return None if doubtful and not _hold_up(search, labels, level, trials) else level
     return None
 
@@ -107,10 +107,9 @@ def _hold_up(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool
     return bool(trials.groups(labels, k, search.resolution).stability.mean() >= STABLE)
 
 
-def _match_a_split(search: AutoKMeans, labels: Labels, k: int, trials: Trials) -> bool:
-    """Their stability takes long to measure, so they must first be distinct enough."""
-    merit = trials.split(_best_k(trials, SPLITS))[1].merit
-    return trials.silhouette(labels) >= merit and trials.groups(labels, k, search.resolution).merit >= AS_GOOD * merit
+def _match_a_split(labels: Labels, k: int, trials: Trials) -> bool:
+    """Such groups are compact, so they too are judged by whether k-means finds them again, which is far quicker."""
+    return trials.judge(labels, k).merit >= AS_GOOD * trials.split(_best_k(trials, SPLITS))[1].merit
 
 
 def _are_freaks(search: AutoKMeans, shares: Doubles, trials: Trials) -> bool:

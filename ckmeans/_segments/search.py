@@ -13,10 +13,12 @@ from .._auto import AutoKMeans
 from .._find_k.firmness import FIRM
 from .._support.arrays import overlaps, unit_of
 from .._support.types import Labels
+from .._table.blocks import sample_rows
 from .._table.inputs import of_kind, owners
 from .choice import MOST_SHAPE_COLUMNS, NEARLY_ALL, SPLITS, best_split, useful_level, without_tiny
 from .table_fit import TableFit
 
+SCOUT_ROWS = 2500  # fifty for the smallest segment that is of use
 FINER = 1.5  # times the resolution, for a second look at two groups. Twice as much starts to cut real ones
 MOST_FINER = 6  # groups that a second look may put in their place
 NESTED = 0.9  # of the rows lie in the main part of their group, if one set of groups only cuts another finer
@@ -27,22 +29,42 @@ LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
 def find_segments(fit: TableFit) -> None:
     """Set the fit's estimator, and say how it came about."""
     useful = fit.options.groups == "useful" and not fit.plan.coordinates
-    search = _search(fit, fit.scaled, useful)
-    restated = False
-    if useful and 0 < 2 * len(fit.preparation.places) <= len(fit.preparation.inputs):
-        search, restated = _doubt_categories(fit, search)
-    fit.k_found = level = 1 if restated else search.n_clusters_
-    if useful and level > 1:
-        level = useful_level(search, fit.preparation, fit.trials) or 1
+    scout = _scout(fit) if useful else None
+    search, found, level = _settle(scout or fit, useful)
+    if scout and level > 1:
+        search, found, level = _settle(fit, useful)
     if 1 < level < search.n_clusters_:
         search.set_params(max_clusters=level).fit(fit.scaled, sample_weight=fit.weights)
     fit.search = fit.estimator = search
-    fit.kind = "found" if level == fit.k_found else "merged"
-    if level == 1 and search.inertia_ > 0:
+    fit.k_found = found
+    fit.kind = "found" if level == found else "merged"
+    if level == 1 and (scout or search.inertia_ > 0):
         most = max(len(fit.trials.pool) // LEAST_SPLIT_ROWS, 1)
         fit.estimator = best_split(fit.scaled, fit.weights, fit.trials, [k for k in SPLITS if k <= most] or [most])
         fit.estimator = without_tiny(fit.estimator, fit.scaled, fit.weights, fit.trials)
         fit.kind = "split"
+
+
+def _scout(fit: TableFit) -> TableFit | None:
+    """A sample of a long business table. Most have no groups to act on, and it shows that in a third of the time."""
+    if not (fit.preparation.places or fit.scaling.kind == "log") or len(fit.trials.pool) < 2 * SCOUT_ROWS:
+        return None
+    rows = fit.trials.pool[sample_rows((len(fit.trials.pool), 1), SCOUT_ROWS)]
+    weights = None if fit.weights is None else fit.weights[rows]
+    selection = replace(fit.selection, values=fit.selection.values[rows], weights=weights)
+    return replace(fit, selection=selection, scaled=fit.scaled[rows])
+
+
+def _settle(fit: TableFit, useful: bool) -> tuple[AutoKMeans, int, int]:
+    """A search, the number of groups that it found, and how many of them to give. One stands for a split."""
+    search = _search(fit, fit.scaled, useful)
+    if not useful:
+        return search, search.n_clusters_, search.n_clusters_
+    if 0 < 2 * len(fit.preparation.places) <= len(fit.preparation.inputs):
+        search, restated = _doubt_categories(fit, search)
+        if restated:
+            return search, 1, 1
+    return search, search.n_clusters_, useful_level(search, fit.preparation, fit.trials) or 1
 
 
 def _search(fit: TableFit, scaled: NDArray[Any], second_look: bool) -> AutoKMeans:
@@ -93,6 +115,7 @@ def _without(fit: TableFit, names: list[str]) -> tuple[AutoKMeans, Callable[[], 
     def adopt() -> AutoKMeans:
         fit.scaled = scaled
         fit.plan = fit.plan._replace(preparation=preparation)
+        vars(fit).pop("trials", None)  # they were made on the rows as they were
         return search
 
     return search, adopt

@@ -58,6 +58,16 @@ def test_slivers_of_a_lattice_of_flags_give_way_unless_all_are_asked_for():
     )
 
 
+def test_a_long_table_with_categories_gets_its_groups_or_a_split(customers):
+    rng = np.random.default_rng(0)
+    table = pd.concat([customers[["age", "income", "visits", "plan"]]] * 17, ignore_index=True)
+    noise = rng.normal(size=(len(table), 3))
+    grouped = ckmeans.segment(table.assign(**table.iloc[:, :3] + noise * [3, 4000, 2])).answer()
+    assert (grouped["k_from"], len(grouped["sizes"])) == ("found", 3) and sum(grouped["sizes"]) == len(table)
+    cloud = ckmeans.segment(pd.DataFrame(np.exp(noise + rng.normal(size=(len(table), 1))))).answer()
+    assert cloud["k_from"] == "split" and sum(cloud["sizes"]) == len(table)
+
+
 def test_no_segment_is_one_person():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"salary": rng.normal(50_000, 8000, 18), "bonus": rng.normal(3000, 900, 18)})
