@@ -21,7 +21,7 @@ from ._fit import bindings
 from ._fit.blocks import MiniBatchUpdate
 from ._fit.calls import NotFiniteError
 from ._kmeans import warn_of_few_rows
-from ._support.types import Doubles, Labels
+from ._support.types import Doubles, Indices, Labels
 from ._support.watching import note_progress
 
 RUNS_FROM_POOR_STARTS = 3
@@ -251,7 +251,8 @@ class MiniBatchKMeans(CenterModel):
                 f"this model's running means and counts do not match its {len(centers)} centres; fit it again"
             )
         means = self._means
-        if centers is not getattr(self, "_own_centers", None):
+        own: Any = getattr(self, "_own_centers", None)
+        if centers is not own and not np.array_equal(centers, own):
             lengths = np.linalg.norm(means, axis=1, keepdims=True) if batch.metric == "cosine" else 1
             follows = np.isclose(centers * lengths, means, FLOAT32_ROUNDING, 0).all(axis=1, keepdims=True)
             means = np.where(follows, means, centers)
@@ -259,7 +260,9 @@ class MiniBatchKMeans(CenterModel):
 
     def _keep(self, running: "_Running", inertia: float) -> None:
         self.cluster_centers_ = running.centers.astype(running.dtype, copy=False)
-        self._own_centers = self.cluster_centers_
+        # Where the centres only stand for the means, an edit in place must be noticed.
+        are_the_means = running.dtype == np.float64 and self.metric == "euclidean"
+        self._own_centers = self.cluster_centers_ if are_the_means else self.cluster_centers_.copy()
         self._means = running.means
         self.counts_ = running.counts
         self.inertia_ = inertia
@@ -353,15 +356,21 @@ def _batches(dataset: Dataset, size: int, random: np.random.Generator) -> Iterat
     if size == n:
         return itertools.repeat(dataset.in_memory())
     if weights is None:
-        # A row from each of `size` runs of them, in turn from a random place: no row returns before its run is spent.
-        edges = np.arange(size + 1) * n // size
-        lengths = np.diff(edges)
-        places = random.integers(lengths)
-        return (dataset.take(edges[:-1] + (places + turn) % lengths) for turn in itertools.count())
+        return map(dataset.take, _rows_in_turn(n, size, random))
     cumulative = np.cumsum(weights)
     even = np.full(size, cumulative[-1] / n)
     targets = (np.sort(1 - random.random(size)) * cumulative[-1] for _ in itertools.count())
     return (dataset.take(np.searchsorted(cumulative, some), even) for some in targets)
+
+
+def _rows_in_turn(n: int, size: int, random: np.random.Generator) -> Iterator[Indices]:
+    """A row from each of `size` equal runs, in turn from a random place. The rows left over begin the next runs."""
+    length = n // size
+    places = random.integers(length, size=size)
+    for first in itertools.count(int(random.integers(n)), length * size):
+        starts = first % n + length * np.arange(size)
+        for turn in range(length):
+            yield np.sort((starts + (places + turn) % length) % n, kind="stable")  # two rising parts
 
 
 def _label_all(running: _Running, dataset: Dataset) -> tuple[Labels, float]:

@@ -209,3 +209,16 @@ def test_a_pass_of_batches_meets_every_row_once():
     X = np.arange(1000.0)[:, None]
     batches = _minibatch._batches(open_dataset(X), 100, np.random.default_rng(0))
     np.testing.assert_array_equal(np.sort(np.vstack([next(batches).rows for _ in range(10)]), axis=0), X)
+
+
+def test_every_row_is_drawn_as_often_as_any_other():
+    X = np.tile([[0.0], [1], [1]], (512, 1))
+    assert MiniBatchKMeans(1).fit(X).cluster_centers_[0, 0] == pytest.approx(2 / 3, abs=0.01)
+
+
+@pytest.mark.parametrize(("dtype", "metric"), [("f4", "euclidean"), ("f8", "euclidean"), ("f8", "cosine")])
+def test_partial_fit_goes_on_from_a_centre_that_was_edited_in_place(dtype, metric):
+    X = np.array([[1, 0], [1, 0.1], [0, 1], [0.1, 1]] * 25, dtype)
+    model = MiniBatchKMeans(2, init=X[[0, 2]], reassignment_ratio=0, metric=metric).partial_fit(X)
+    model.cluster_centers_[0] = -1, 0
+    np.testing.assert_allclose(model.partial_fit(np.array([[-1, 0]], dtype)).cluster_centers_[0], [-1, 0], atol=1e-6)

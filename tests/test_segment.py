@@ -41,7 +41,7 @@ def test_profiles_come_back_in_the_callers_library(library, customers):
     table = library(customers)
     profiles = ckmeans.segment(table, 3, describe="churn").profiles()
     assert type(profiles) is type(table)
-    rows = pa.table(profiles).to_pandas().set_index(["column", "figure"]).sort_index()
+    rows = (profiles if library is pd.DataFrame else profiles.to_pandas()).set_index(["column", "figure"]).sort_index()
     assert rows.loc[("income", "median"), "1"].item() == customers.income[KINDS == 1].median()
     assert {"churn", "coin"} < set(rows.index.get_level_values(0))
 

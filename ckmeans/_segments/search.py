@@ -28,7 +28,7 @@ LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
 
 def find_segments(fit: TableFit) -> None:
     """Set the fit's estimator, and say how it came about."""
-    useful = fit.options.groups == "useful" and not fit.plan.coordinates
+    useful = fit.options.groups == "useful" and fit.options.resolution == 1 and not fit.plan.coordinates
     scout = _scout(fit) if useful else None
     search, found, level = _settle(scout or fit, useful)
     if scout and level > 1:
@@ -76,7 +76,7 @@ def _search(fit: TableFit, scaled: NDArray[Any], second_look: bool) -> AutoKMean
 
     search = at(fit.options.resolution)
     doubtful = search.n_clusters_ == 2 and search.firmness_.min() < FIRM and scaled.shape[1] > MOST_SHAPE_COLUMNS
-    if not (second_look and doubtful and fit.options.resolution == 1):
+    if not (second_look and doubtful):
         return search
     finer = at(FINER)
     return finer if 2 < finer.n_clusters_ <= MOST_FINER else search

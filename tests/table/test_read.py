@@ -244,5 +244,5 @@ def test_other_kinds_of_file_are_named(data, cause, refusal, tmp_path):
 
 def test_durations_keep_their_unit(answer, cells):
     pd.DataFrame({"wait": pd.to_timedelta([1, 2, 9], "h"), "a": [1, 2, 9]}).to_parquet("t.parquet")
-    assert answer("t.parquet", "-k", 2, "-o", "out")["columns"] == ["a"]
+    assert answer("t.parquet", "-k", 2, "-o", "out")["centers"][1] == pytest.approx([9 / 24, 9])  # in days
     assert "01:00:00" in cells("out/labelled.csv")[1][0].zfill(8)
