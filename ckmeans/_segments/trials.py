@@ -24,7 +24,7 @@ POOL = 1 << 19, 2000, 10_000  # cells, and the least and most rows, that trials 
 SILHOUETTE_ROWS = 1000  # its time grows as the square, and so many give it to about 0.005
 RESAMPLE_ROWS = 1500  # or 20 for each segment. In fewer rows a segment comes back less well, so this errs low
 RESAMPLES = 20  # by k-means. They give a segment's stability to about 0.03
-SLOW_RESAMPLES = 3, 10  # the fewest and the most by a slower method, which has the time for SLOW_CELLS in all
+SLOW_RESAMPLES = 3, 6  # the fewest and the most by a slower method, which has the time for SLOW_CELLS in all
 SLOW_CELLS = 4000
 MOST_JUDGED = 200  # segments: with more, the pool has too few rows of each
 

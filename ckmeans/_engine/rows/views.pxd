@@ -1,6 +1,6 @@
 # Dense and sparse rows where they lie, in the caller's memory. They are never written.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcmp
 
 from .dtypes cimport DType, is_narrow, itemsize, load_float, load_value
@@ -31,7 +31,8 @@ cdef inline Rows dense_rows(
     const void* data, DType dtype, int64_t n, int64_t d, const double* sample_weight
 ) noexcept nogil:
     """In C order."""
-    return Rows(data=data, pitch=d * itemsize(dtype), dtype=dtype, n=n, d=d, sample_weight=sample_weight, index=NULL)
+    cdef int64_t pitch = <int64_t>(<uint64_t>d * itemsize(dtype))  # may wrap: the Cython API refuses such a d later
+    return Rows(data=data, pitch=pitch, dtype=dtype, n=n, d=d, sample_weight=sample_weight, index=NULL)
 
 
 cdef inline int64_t index_of(const Rows* rows, int64_t i) noexcept nogil:
