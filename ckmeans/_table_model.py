@@ -29,6 +29,7 @@ from ._segments.prediction import Prediction, for_all_rows
 from ._segments.reach import guessed_reach, measured_reach, reaching_centers
 from ._support.extras import needing
 from ._support.files import staging
+from ._support.progress import Progress
 from ._support.types import Doubles, Indices, Labels
 from ._table.blocks import as_matrix, usable_rows
 from ._table.inputs import Input
@@ -216,7 +217,7 @@ class TableModel:
         return np.asarray(open_array(X).rows)
 
     def predict_table(
-        self, table: Table, decimal: str | None = None, progress: Callable[[str], None] = lambda step: None
+        self, table: Table, decimal: str | None = None, progress: Progress = lambda step: None
     ) -> tuple[Selection, Prediction]:
         """For the command, which has read the table already."""
         from ._table.match import select_for_model

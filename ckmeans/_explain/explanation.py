@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._support.types import Doubles, Indices, Labels
-from .._table.columns import Category, Column, Measure, Text
+from .._support.types import Doubles, Labels
+from .._table.columns import Column, Text, rows_of
 from .bins import Sample
 from .phrases import Phrases
 from .profiles import profile
@@ -32,7 +31,7 @@ def explain(
     used = set(used)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
-        return explain([_take(column, rows) for column in columns], used, labels[rows], k, weights[rows])
+        return explain([rows_of(column, rows) for column in columns], used, labels[rows], k, weights[rows])
     segments = Segments(labels, k, weights)
     everything = Segments(np.zeros_like(labels), 1, weights)
     sample = Sample([column for column in columns if not isinstance(column, Text)], segments)
@@ -65,11 +64,3 @@ def explain(
             description["sets_apart"] = [ALL_ROWS]
     profiles.sort(key=lambda each: (each["separation"] is None, -(each["separation"] or 0)))
     return description | {"profiles": profiles}
-
-
-def _take(column: Column, rows: Indices) -> Column:
-    if isinstance(column, Measure):
-        return replace(column, values=column.values[rows])
-    if isinstance(column, Category):
-        return replace(column, codes=column.codes[rows])
-    return replace(column, cells=column.cells.take(rows))

@@ -7,7 +7,7 @@ from itertools import combinations, compress
 import numpy as np
 
 from .._data.dense import DenseDataset
-from .._metrics.formulas import adjusted_rand, silhouette_widths
+from .._metrics.formulas import adjusted_rand, best_jaccard, silhouette_widths
 from .._support.arrays import overlaps
 from .._support.types import Doubles, Labels
 from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
@@ -191,7 +191,7 @@ def _as_groups(winner: Voter, voters: list[Voter], votes: Doubles) -> Groups:
     joined = np.zeros((len(support), len(support)))
     for voter, share in zip(voters, votes, strict=True):
         both = winner.overlaps(voter)
-        support += share * (both / (winner.sizes[:, None] + voter.sizes - both)).max(axis=1)
+        support += share * best_jaccard(both)
         homes = both.argmax(axis=1)
         joined += share * (homes[:, None] == homes)
     return Groups(winner.labels, _evidence(joined), np.full(joined.shape, "vote"), _evidence(1 - support))

@@ -1,8 +1,8 @@
-"""The last step of two indices, whose sums each caller takes in its own way."""
+"""The last step of three indices, whose sums each caller takes in its own way."""
 
 import numpy as np
 
-from .._support.types import Floats
+from .._support.types import Doubles, Floats
 
 
 def silhouette_widths(within: Floats, beside: Floats) -> Floats:
@@ -16,3 +16,10 @@ def adjusted_rand(first: float, second: float, both: float) -> float:
     """From the shares of all pairs that are together in one labelling, in the other, and in both."""
     chance = first * second
     return (both - chance) / max((first + second) / 2 - chance, 1e-300)
+
+
+def best_jaccard(both: Doubles) -> Doubles:
+    """Each cluster's index with its best match in another labelling, from the rows that each pair of clusters share."""
+    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+    best: Doubles = (both / np.maximum(either, 1)).max(axis=1)
+    return best

@@ -98,10 +98,15 @@ class Filler:
         return expected + residuals
 
 
+def _can_regress(n: int, width: int) -> bool:
+    """Fewer rows could be worked out from their slopes."""
+    return width**2 <= MOST_CELLS and n >= LEAST_ROWS * width
+
+
 def _foretold(rows: Doubles) -> np.ndarray:
     """By each column's adjusted R² on all the others."""
     n, width = rows.shape
-    if width**2 > MOST_CELLS or n < LEAST_ROWS * width:
+    if not _can_regress(n, width):
         return np.zeros(width, bool)
     offsets = rows - rows.mean(axis=0)
     offsets /= np.maximum(np.linalg.norm(offsets, axis=0), 1e-150)
@@ -111,7 +116,7 @@ def _foretold(rows: Doubles) -> np.ndarray:
 
 def _slopes(residuals: Doubles, variance: float) -> Doubles:
     n, width = residuals.shape
-    if width**2 > MOST_CELLS or n < LEAST_ROWS * width:  # so few rows could be worked out from their slopes
+    if not _can_regress(n, width):
         return np.zeros((0, 0))
     precision = np.linalg.inv(residuals.T @ residuals / n + RIDGE * variance * np.eye(width))
     return np.asarray(np.eye(width) - precision / np.diag(precision)[:, None])

@@ -17,9 +17,9 @@ from .._segments.prediction import Prediction, for_all_rows
 from .._segments.table_fit import TableFit
 from .._support.arrays import class_edges
 from .._support.types import Doubles, Indices
-from .._table.columns import Column, Measure
+from .._table.columns import Column, Measure, rows_of
 from .._table.inputs import owners
-from .._table.selection import Selection, rows_of
+from .._table.selection import Selection
 from .._table.table import Table
 from .._table.text import printable
 from . import findings

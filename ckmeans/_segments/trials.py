@@ -15,6 +15,7 @@ from .._auto import AutoKMeans
 from .._data.opening import open_dataset
 from .._fit import bindings
 from .._kmeans import KMeans
+from .._metrics.formulas import best_jaccard
 from .._metrics.indices import mean_silhouette
 from .._support.arrays import overlaps
 from .._support.types import Doubles, Floats, Indices, Labels
@@ -101,9 +102,8 @@ class Trials:
             rows, times = np.unique(random.integers(len(labels), size=size), return_counts=True)
             weights = times.astype(np.float64) if self.weights is None else times * self.weights[rows]
             both = overlaps(labels[rows], refit(self.rows[rows], weights, seed), k, k)
-            sizes = both.sum(axis=1, keepdims=True)
-            sums += (both / np.maximum(sizes + both.sum(axis=0) - both, 1)).max(axis=1)
-            present += sizes[:, 0] > 0
+            sums += best_jaccard(both)
+            present += both.any(axis=1)
         return np.asarray(sums / np.maximum(present, 1))
 
 

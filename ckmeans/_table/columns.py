@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._support.types import Floats, Labels
+from .._support.types import Floats, Indices, Labels
 from .numbers import Cells
 
 BLANK = -1  # a category's code where its cell is empty
@@ -36,3 +36,11 @@ class Text:
 
 
 Column: TypeAlias = Measure | Category | Text
+
+
+def rows_of(column: Column, rows: Indices) -> Column:
+    if isinstance(column, Measure):
+        return Measure(column.name, column.values[rows], column.unit)
+    if isinstance(column, Category):
+        return Category(column.name, column.codes[rows], column.levels)
+    return Text(column.name, column.cells.take(rows))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from .._support.progress import Progress
 from .._support.types import Floats
 from .decimals import read_columns
 from .inputs import Input
@@ -24,7 +24,7 @@ from .vectors import looks_like_vectors, read_vectors
 
 
 def select_for_model(
-    table: Table, inputs: list[Input], decimal: str | None, geo: bool, fill: bool, progress: Callable[[str], None]
+    table: Table, inputs: list[Input], decimal: str | None, geo: bool, fill: bool, progress: Progress
 ) -> Selection:
     """Columns go by name. Those of an array, and those for a model without names, go by position."""
     width = sum(one.width for one in inputs)
@@ -95,7 +95,7 @@ def _same_unit(one: Input, unit: str) -> bool:
     return bool(named) or unit == "%" or is_currency(unit)
 
 
-def _embedding(one: Input, table: Table, i: int, progress: Callable[[str], None]) -> Floats:
+def _embedding(one: Input, table: Table, i: int, progress: Progress) -> Floats:
     cells = table.cells[i]
     if one.text_model:
         vectors: Floats | None = embedded(cells, one.text_model, one.name, progress)

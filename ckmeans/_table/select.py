@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from .._support.progress import Progress
 from .._support.types import Doubles, Floats
 from .._text.embed import DEFAULT_MODEL, model_identity
 from .association import find_unrelated
 from .blocks import sample_rows
-from .columns import BLANK, Category, Column, Measure, Text
+from .columns import BLANK, Category, Column, Measure, Text, rows_of
 from .decimals import read_columns
 from .inputs import LEAST_EMBEDDING, Input
 from .levels import shared_levels
 from .names import find_columns
 from .options import ColumnOptions
-from .selection import Selection, embedded, gather, gather_array, level_numbers, rows_of
+from .selection import Selection, embedded, gather, gather_array, level_numbers
 from .spaces import SAMPLE, is_one_space
 from .suspects import known_by_place, total_rows
 from .table import Table
@@ -40,9 +40,7 @@ class Named(NamedTuple):
     weight: list[int]
 
 
-def select_for_fit(
-    table: Table, options: ColumnOptions, progress: Callable[[str], None] = lambda step: None
-) -> Selection:
+def select_for_fit(table: Table, options: ColumnOptions, progress: Progress = lambda step: None) -> Selection:
     """Take the columns that the options ask for or, without a choice, all that have something to say."""
     names = table.names
     named = _find_named(names, options)
@@ -169,7 +167,7 @@ def _has_few_values(column: Measure | Category) -> bool:
 
 
 def _encode(
-    name: str, column: Column | Vectors | None, is_text: bool, options: ColumnOptions, progress: Callable[[str], None]
+    name: str, column: Column | Vectors | None, is_text: bool, options: ColumnOptions, progress: Progress
 ) -> tuple[Input, Floats]:
     if isinstance(column, Measure):
         return Input(name, unit=column.unit), column.values

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._support.types import Doubles, Floats, Indices, Labels
+from .._support.progress import Progress
+from .._support.types import Doubles, Floats, Labels
 from .._text.embed import embed
 from .blocks import are_numbers, blocks, usable_rows
-from .columns import Category, Column, Measure, Text
+from .columns import Column
 from .inputs import Input
 from .numbers import Cells, Numbers, as_text, is_missing
 from .table import Table
@@ -80,20 +81,12 @@ def gather_array(table: Table, inputs: list[Input], used: list[int], fill: bool)
     return Selection(inputs, values, usable, blanks, {} if usable.all() else {"missing cells": table.rows[~usable]})
 
 
-def rows_of(column: Column, rows: Indices) -> Column:
-    if isinstance(column, Measure):
-        return Measure(column.name, column.values[rows], column.unit)
-    if isinstance(column, Category):
-        return Category(column.name, column.codes[rows], column.levels)
-    return Text(column.name, column.cells.take(rows))
-
-
 def level_numbers(codes: Labels, levels: int) -> Doubles:
     """A category's part of the matrix. Levels past the first so many count as blank."""
     return np.where((codes >= 0) & (codes < levels), codes, np.nan)
 
 
-def embedded(cells: Cells, model: str, name: str, progress: Callable[[str], None]) -> Floats:
+def embedded(cells: Cells, model: str, name: str, progress: Progress) -> Floats:
     """A column of text's part of the matrix."""
     texts = as_text(cells).to_pylist()
     filled = np.array([not is_missing(text) for text in texts])

@@ -12,10 +12,11 @@ import numpy as np
 
 from .._engine.runtime.threads import default_threads
 from .._support.extras import require
+from .._support.progress import Progress
 from .._support.types import Floats, Indices
 from .encoder import Encoder
 from .language import may_be_english
-from .source import Progress, Source, find_model
+from .source import Source, find_model
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -2,21 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 from .._support.extras import require
+from .._support.progress import Progress
 from .layout import TOKENIZER, WEIGHTS, Layout, bert_config, choose_files, files_in, first_line
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)  # owner/name, and a revision
 DIGEST = "@sha256:"  # between a folder and the digest of its files
 DIGEST_DIGITS = 16  # it guards against a mistake, and not against a forger
 LISTING_SECONDS = 20  # a network that drops packets would otherwise hang the call
-
-Progress = Callable[[str], None]
 
 
 class Source(NamedTuple):
