@@ -28,6 +28,11 @@ MSVC_FLAGS = "/O2 /fp:precise /std:c11"
 KERNELS = {
     "kernel_plain": (None, "", ""),
     "kernel_avx2": ("x86_64", "-DCKMEANS_AVX2 -mavx2 -mfma -mf16c", "/DCKMEANS_AVX2 /arch:AVX2"),
+    "kernel_avxvnni": (
+        "x86_64",
+        "-DCKMEANS_AVX2 -DCKMEANS_AVX_VNNI -mavx2 -mfma -mf16c -mavxvnni",
+        "/DCKMEANS_AVX2 /DCKMEANS_AVX_VNNI /arch:AVX2",
+    ),
     "kernel_avx512": (
         "x86_64",
         "-DCKMEANS_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni",
@@ -75,6 +80,7 @@ def extension(source: Path) -> Extension:
         depends=["setup.py", *(header.as_posix() for header in HEADERS.glob("*.h"))],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
         py_limited_api=STABLE_ABI,
+        optional=source.stem == "kernel_avxvnni",  # compilers from before 2021 lack it, and kernel_avx2 then serves
     )
 
 

@@ -215,7 +215,9 @@ def off_grid(whole, sign, kind):
 def spiked(probe, kind, sign):
     """A point that codes exactly, and whose norm rounds the same way at most of its terms."""
     if kind == "bytes":  # whose norms are exact up to 2 ** 24
-        return np.full(65536, 127.0)
+        point = np.full(65536, 127.0)
+        point[4096 * probe.VECTOR_LANES :] = 126  # from about 2 ** 26 the ulp is 8, and 126² = 1984 × 8 + 4
+        return point
     tail = np.zeros(1024 * probe.VECTOR_LANES - 1)
     tail[probe.VECTOR_LANES - 1 :: probe.VECTOR_LANES] = {-1: 5, 1: 17}[sign] if kind == "shorts" else 1
     return in_steps(tail, kind)  # the ulp near 32000² is 64, and 17² = 4 × 64 + 33

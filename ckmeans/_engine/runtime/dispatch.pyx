@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 
-from .system cimport os_has_avx2, os_has_avx512, os_has_neon, os_has_neon_dot
+from .system cimport os_has_avx2, os_has_avx512, os_has_avx_vnni, os_has_neon, os_has_neon_dot
 
 cdef const void* chosen = NULL
 cdef str chosen_name = ""
@@ -19,8 +19,8 @@ cdef const void* chosen_table() noexcept nogil:
 def available():
     """The instruction sets that are built and that this CPU runs, fastest first."""
     runs = {
-        "avx512": os_has_avx512(), "avx2": os_has_avx2(), "neondot": os_has_neon_dot(), "neon": os_has_neon(),
-        "plain": True,
+        "avx512": os_has_avx512(), "avxvnni": os_has_avx_vnni(), "avx2": os_has_avx2(),
+        "neondot": os_has_neon_dot(), "neon": os_has_neon(), "plain": True,
     }
     return [name for name in runs if runs[name] and find_spec(f"ckmeans._engine.kernel_{name}")]
 

@@ -99,10 +99,10 @@ static inline void os_pause(void) {
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #ifdef _MSC_VER
 #include <intrin.h>
-static inline void os_cpuid(int leaf, uint32_t *r) { __cpuidex((int *)r, leaf, 0); }
+static inline void os_cpuid(int leaf, int subleaf, uint32_t *r) { __cpuidex((int *)r, leaf, subleaf); }
 #else
 #include <cpuid.h>
-static inline void os_cpuid(int leaf, uint32_t *r) { __cpuid_count(leaf, 0, r[0], r[1], r[2], r[3]); }
+static inline void os_cpuid(int leaf, int subleaf, uint32_t *r) { __cpuid_count(leaf, subleaf, r[0], r[1], r[2], r[3]); }
 #endif
 static inline uint32_t os_saved_registers(void) {
 #if defined(_MSC_VER) && !defined(__clang__)
@@ -117,21 +117,28 @@ static inline uint32_t os_saved_registers(void) {
 static inline int os_has_x86(uint32_t ebx, uint32_t ecx, uint32_t registers) {
     const uint32_t of_leaf_1 = 1u << 12 | 1u << 27 | 1u << 28 | 1u << 29; /* FMA, XGETBV, AVX and F16C */
     uint32_t r[4];
-    os_cpuid(0, r);
+    os_cpuid(0, 0, r);
     if (r[0] < 7) return 0;
-    os_cpuid(1, r);
+    os_cpuid(1, 0, r);
     if ((r[2] & of_leaf_1) != of_leaf_1 || (os_saved_registers() & registers) != registers) return 0;
-    os_cpuid(7, r);
+    os_cpuid(7, 0, r);
     return (r[1] & ebx) == ebx && (r[2] & ecx) == ecx;
 }
 /* BMI1, AVX2 and BMI2: MSVC's /arch:AVX2 uses all three. */
 static inline int os_has_avx2(void) { return os_has_x86(1u << 3 | 1u << 5 | 1u << 8, 0, 0x06); }
+static inline int os_has_avx_vnni(void) {
+    uint32_t r[4];
+    if (!os_has_avx2()) return 0;
+    os_cpuid(7, 1, r); /* zeros, where there is no such subleaf */
+    return r[0] >> 4 & 1;
+}
 /* F, DQ, CD, BW and VL; then VNNI. */
 static inline int os_has_avx512(void) {
     return os_has_avx2() && os_has_x86(1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31, 1u << 11, 0xe6);
 }
 #else
 static inline int os_has_avx2(void) { return 0; }
+static inline int os_has_avx_vnni(void) { return 0; }
 static inline int os_has_avx512(void) { return 0; }
 #endif
 

@@ -23,6 +23,7 @@ cdef extern from "os.h" nogil:
     int64_t os_swap(int64_t* cell, int64_t value)
     int64_t os_read(int64_t* cell)
     bint os_has_avx2()
+    bint os_has_avx_vnni()
     bint os_has_avx512()
     bint os_has_neon()
     bint os_has_neon_dot()
