@@ -13,8 +13,8 @@ from ..runtime.arithmetic cimport ceil_div
 from ..runtime.pool cimport should_stop
 from ..runtime.scratch cimport Layout, carve_doubles, carve_floats, carve_int32s, carve_masks
 from ..runtime.simd cimport (
-    LANES, count_bits, f_add, f_le, f_load, f_min, f_of_bits, f_set, f_store, i_add, i_eq, i_load, i_load_masked, i_lt,
-    i_min, i_or, i_set, i_store, i_store_masked, i_where, vf, vi,
+    LANES, TILE_ROWS, count_bits, f_add, f_le, f_load, f_min, f_of_bits, f_set, f_store, i_add, i_eq, i_load,
+    i_load_masked, i_lt, i_min, i_or, i_set, i_store, i_store_masked, i_where, vf, vi,
 )
 from ..runtime.vectors cimport (
     MAX_LANES, f_first, f_lookup, f_where, first_lanes, i_lookup, lane_numbers, pop_lowest_bit,
@@ -100,7 +100,8 @@ cdef inline void carve_batch(Batch* batch, Layout* layout, const CenterGroups* g
     batch.labels = carve_int32s(layout, capacity)
     batch.candidates = carve_int32s(layout, slots + LANES)
     batch.squares = carve_doubles(layout, slots)
-    batch.scores = carve_floats(layout, slots * (capacity if keeps_scores(groups) else 1))  # last: its size can change
+    # Last, since its size can change.
+    batch.scores = carve_floats(layout, slots * capacity if keeps_scores(groups) else groups.size * TILE_ROWS)
 
 
 cdef inline int64_t list_rows(const Batch* batch, const uint32_t* masks) noexcept nogil:
@@ -175,7 +176,8 @@ cdef inline void encode_batch(const CenterGroups* groups, Batch* batch) noexcept
 
 
 cdef inline void score_group(
-    const CenterGroups* groups, const Batch* batch, int64_t g, int32_t* places, int64_t count, Prefetcher* ahead
+    const CenterGroups* groups, const Batch* batch, int64_t g, int32_t* places, int64_t count, Prefetcher* ahead,
+    bint stores,
 ) noexcept nogil:
     cdef Scoring request = Scoring(
         rows=batch.codes, centers=groups.book.codes, depth=groups.quantizer.depth, stride=groups.quantizer.stride,
@@ -188,6 +190,7 @@ cdef inline void score_group(
         request.centers.norm = request.centers.true_norm
     if keeps_scores(groups):
         request.scores += request.start * batch.capacity
+    if stores:
         request.pitch = request.stop - request.start
     groups.score(&request)
 
@@ -201,7 +204,7 @@ cdef inline void score_wanted(const CenterGroups* groups, Batch* batch, Prefetch
         wanted = batch.wanted + g * batch.vectors
         count = list_rows(batch, wanted)
         batch.work.scores += count * groups.size
-        score_group(groups, batch, g, batch.places, count, ahead)
+        score_group(groups, batch, g, batch.places, count, ahead, stores=keeps_scores(groups))
         listed = 0
         for v in range(ceil_div(batch.count, LANES)):  # from the order of the list back to that of the rows
             at = (v * groups.count + g) * LANES
@@ -218,7 +221,7 @@ cdef inline const float* scores_of(
     cdef int32_t places[MAX_LANES]
     if not keeps_scores(groups):
         places[0] = <int32_t>row
-        score_group(groups, batch, g, places, 1, NULL)
+        score_group(groups, batch, g, places, 1, NULL, stores=True)
         return batch.scores
     cdef int64_t at = g * batch.vectors + row // LANES
     cdef int64_t line = batch.line[at] + count_bits(batch.wanted[at] & first_lanes(row % LANES))

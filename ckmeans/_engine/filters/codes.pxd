@@ -108,6 +108,11 @@ cdef inline Quantizer new_quantizer(const Frame* frame, int64_t d, bint as_bytes
     return quantizer
 
 
+cdef inline double encoding_nanoseconds(const Quantizer* quantizer) noexcept nogil:
+    """Roughly, for a point."""
+    return 0.2 * quantizer.d
+
+
 cdef inline int64_t words_per_point(const Quantizer* quantizer) noexcept nogil:
     return quantizer.stride + (BYTE_FIELDS if quantizer.as_bytes else SHORT_FIELDS)
 

@@ -21,10 +21,16 @@ cdef enum:
 
 
 cdef struct Prefetcher:
-    # Memory that is needed next. It is fetched a little for each LANES rows, so that loading overlaps with scoring.
+    # Memory that is needed next. A share is fetched in each turn of LANES rows, so that loading overlaps with scoring.
     const char* at  # or NULL
     const char* stop
     int64_t bytes_per_turn
+
+
+cdef struct Trickle:
+    # A turn's share of that memory, fetched a step for each word of a tile. In a burst, the fetches would stall.
+    const char* at
+    int64_t step  # bytes
 
 
 cdef struct Scoring:
@@ -42,7 +48,7 @@ cdef struct Scoring:
     int32_t tag_mask
     Prefetcher* ahead  # or NULL
     float* scores  # out: stop - start of them for each listed row in turn
-    int64_t pitch  # from one row's scores to the next. With 0, they overwrite each other
+    int64_t pitch  # from one row's scores to the next. With 0, only the least two are wanted
     int32_t* firsts  # out: each listed row's least score, tagged with its slot less `start`
     int32_t* seconds  # out: its next least. Among negative scores the order is arbitrary
 
@@ -69,6 +75,7 @@ cdef struct FourRows:
 cdef struct TileKind:
     # Constants at each call, so that each kind of tile is compiled on its own.
     bint as_bytes
+    bint stores  # its scores
     bint wide  # two vectors of centres, not one
     bint opens_run  # no scores come before it
 
@@ -83,15 +90,19 @@ cdef struct TileCenters:
     vi score_bits
 
 
-cdef inline void prefetch_some(Prefetcher* ahead) noexcept nogil:
-    if ahead == NULL or ahead.at == NULL:
-        return
-    cdef const char* at = ahead.at
-    cdef const char* stop = at + min(ahead.bytes_per_turn, <int64_t>(ahead.stop - at))
-    while at < stop:
-        prefetch_far(at)
-        at += <int>CACHE_LINE
-    ahead.at = at
+cdef inline Trickle prefetch_some(const Scoring* job) noexcept nogil:
+    """Take a turn's share. What its first tiles have too few multiplies to hide is fetched at once."""
+    cdef Prefetcher* ahead = job.ahead
+    if ahead == NULL or ahead.at == NULL or ahead.at == ahead.stop:
+        return Trickle(at=<const char*>job.rows.words, step=0)
+    cdef int64_t size = min(ahead.bytes_per_turn, <int64_t>(ahead.stop - ahead.at))
+    cdef int64_t words = LANES // TILE_ROWS * job.depth
+    cdef Trickle trickle = Trickle(at=ahead.at, step=min(size // words, <int64_t>CACHE_LINE))
+    cdef int64_t at
+    for at from words * trickle.step <= at < size by CACHE_LINE:
+        prefetch_far(ahead.at + at)
+    ahead.at += size
+    return trickle
 
 
 cdef inline TileRow begin_row(const Scoring* job, int64_t place, TileKind kind) noexcept nogil:
@@ -145,7 +156,8 @@ cdef inline vi finish_vector(
         score = f_fma(centers.lengths[v], f_set(job.rows.error[place]), score)
         score = f_fma(centers.errors[v], f_set(job.rows.length[place]), score)
     score = f_fma(f_mul(f_of_ints(dots), centers.steps[v]), f_set(job.rows.step[place]), score)
-    f_store(out + v * LANES, score)
+    if kind.stores:
+        f_store(out + v * LANES, score)
     return tagged(score, centers.score_bits, centers.tags[v])
 
 
@@ -179,16 +191,15 @@ cdef inline void finish_four(
 
 
 cdef inline void score_tile(
-    const Scoring* job, int64_t at, int64_t slot, vi* first, vi* second, bint as_bytes, bint wide, bint opens_run
+    const Scoring* job, int64_t at, int64_t slot, vi* first, vi* second, Trickle* trickle, TileKind kind
 ) noexcept nogil:
     """Score the TILE_ROWS rows listed from `at` against the centres from `slot`. Keep each row's best two by lane."""
-    cdef TileKind kind = TileKind(as_bytes=as_bytes, wide=wide, opens_run=opens_run)
     cdef FourRows upper, lower  # the same four, if TILE_ROWS is 4
     cdef VectorPair column
     cdef TileCenters centers
     cdef const int32_t* places = job.places + at
     cdef int64_t depth = job.depth
-    cdef int64_t right_slot = slot + LANES if wide else slot
+    cdef int64_t right_slot = slot + LANES if kind.wide else slot
     cdef const int32_t* left_words = job.centers.words + slot * depth
     cdef const int32_t* right_words = job.centers.words + right_slot * depth
     cdef int64_t j = 0
@@ -200,6 +211,9 @@ cdef inline void score_tile(
         multiply_four(&upper, j, &column, kind)
         if TILE_ROWS == 8:
             multiply_four(&lower, j, &column, kind)
+        if kind.opens_run:
+            prefetch_far(trickle.at)
+            trickle.at += trickle.step
         j += 1
         if j == depth:
             break
@@ -214,26 +228,30 @@ cdef inline void score_tile(
 
 
 cdef inline void score_tiles(
-    const Scoring* job, int64_t at, int64_t slot, vi* first, vi* second, bint as_bytes, bint wide, bint opens_run
+    const Scoring* job, int64_t at, int64_t slot, vi* first, vi* second, Trickle* trickle, TileKind kind
 ) noexcept nogil:
     """The same for up to LANES rows."""
     cdef int64_t r
     for r from 0 <= r < min(<int64_t>LANES, job.count - at) by TILE_ROWS:
-        score_tile(job, at + r, slot, first + r, second + r, as_bytes, wide, opens_run)
+        score_tile(job, at + r, slot, first + r, second + r, trickle, kind)
 
 
-cdef inline void score_run(const Scoring* job, int64_t at, vi* first, vi* second, bint as_bytes) noexcept nogil:
+cdef inline void score_run(
+    const Scoring* job, int64_t at, vi* first, vi* second, bint as_bytes, bint stores
+) noexcept nogil:
     """The same against all the centres of the run."""
+    cdef Trickle trickle = prefetch_some(job)
     cdef int64_t slot
     cdef int64_t width = job.stop - job.start
     if width == LANES:
-        score_tiles(job, at, job.start, first, second, as_bytes, wide=False, opens_run=True)
+        score_tiles(job, at, job.start, first, second, &trickle, TileKind(as_bytes, stores, wide=False, opens_run=True))
         return
-    score_tiles(job, at, job.start, first, second, as_bytes, wide=True, opens_run=True)
+    score_tiles(job, at, job.start, first, second, &trickle, TileKind(as_bytes, stores, wide=True, opens_run=True))
     for slot from job.start + 2 * LANES <= slot < job.stop - LANES by 2 * LANES:
-        score_tiles(job, at, slot, first, second, as_bytes, wide=True, opens_run=False)
+        score_tiles(job, at, slot, first, second, NULL, TileKind(as_bytes, stores, wide=True, opens_run=False))
     if width % (2 * LANES):
-        score_tiles(job, at, job.stop - LANES, first, second, as_bytes, wide=False, opens_run=False)
+        slot = job.stop - LANES
+        score_tiles(job, at, slot, first, second, NULL, TileKind(as_bytes, stores, wide=False, opens_run=False))
 
 
 cdef inline void merge_lane_pairs(vi* first, vi* second, int pairs) noexcept nogil:
@@ -255,7 +273,7 @@ cdef inline void best_two_of_each(vi* first, vi* second) noexcept nogil:
     merge_lane_pairs(first, second, LANES // 16)
 
 
-cdef inline void score_rows(Scoring job, bint as_bytes) noexcept nogil:
+cdef inline void score_rows(Scoring job, bint as_bytes, bint stores) noexcept nogil:
     """`job` is a copy, so that the compiler knows that no store changes it."""
     cdef vi first[MAX_LANES]
     cdef vi second[MAX_LANES]
@@ -266,19 +284,21 @@ cdef inline void score_rows(Scoring job, bint as_bytes) noexcept nogil:
         first[r] = i_set(INT32_MAX)
         second[r] = i_set(INT32_MAX)
     for at from 0 <= at < job.count by LANES:
-        prefetch_some(job.ahead)
-        score_run(&job, at, first, second, as_bytes)
+        score_run(&job, at, first, second, as_bytes, stores)
         best_two_of_each(first, second)
         i_store(job.firsts + at, first[0])
         i_store(job.seconds + at, second[0])
 
 
 cdef inline void score_shorts(const Scoring* request) noexcept nogil:
-    score_rows(request[0], as_bytes=False)
+    if request.pitch == 0:
+        score_rows(request[0], as_bytes=False, stores=False)
+    else:
+        score_rows(request[0], as_bytes=False, stores=True)
 
 
 cdef inline void score_bytes(const Scoring* request) noexcept nogil:
-    score_rows(request[0], as_bytes=True)
+    score_rows(request[0], as_bytes=True, stores=True)
 
 
 cdef inline Scorer scorer_for(const Quantizer* quantizer) noexcept nogil:

@@ -21,7 +21,7 @@ from .batches cimport (
     Batch, WorkDone, carve_batch, encode_batch, label_by_scores, loosen_bounds, no_work, recheck_doubtful, score_wanted,
     want_everything,
 )
-from .codes cimport bytes_pay, codes_in, words_per_point
+from .codes cimport bytes_pay, codes_in, encoding_nanoseconds, words_per_point
 from .groups cimport MAX_GROUPS, CenterGroups, follow_centers, form_groups, keeps_scores, open_groups, use_codes
 from .scores cimport RECHECK_COST, Prefetcher, scoring_nanoseconds
 
@@ -96,7 +96,8 @@ cdef inline void choose_batch_size(Yinyang* yinyang, bint keep_codes) noexcept n
     if not keep_codes:
         words_per_row += ENCODING_WORDS_PER_VALUE * problem.rows.d
     cdef int64_t cached_rows = BATCH_WORDS // words_per_row // LEAF * LEAF
-    cdef int64_t rows = max(<int64_t>LEAF, min(<int64_t>MAX_BATCH, cached_rows, round_up(n, LEAF)))
+    cdef int64_t share = round_up(ceil_div(n, problem.context.threads), LEAF)
+    cdef int64_t rows = max(<int64_t>LEAF, min(<int64_t>MAX_BATCH, cached_rows, share))
     yinyang.batch_rows = rows
     yinyang.batches_per_task = max(1, min(n // (MIN_YINYANG_TASKS * rows), MAX_TASK_ROWS // rows))
 
@@ -301,6 +302,8 @@ cdef inline void step_yinyang(Yinyang* yinyang) noexcept nogil:
         probe_bytes(yinyang)
     cdef int64_t tasks = ceil_div(count_batches(yinyang), yinyang.batches_per_task)
     cdef double nanoseconds = n * (3 + scoring_nanoseconds(&groups.quantizer, problem.k))
+    if not yinyang.encoded:
+        nanoseconds += n * encoding_nanoseconds(&groups.quantizer)
     yinyang.work = no_work()
     run_tasks(problem.context, yinyang_task, yinyang, tasks, nanoseconds)
     yinyang.steps += 1
