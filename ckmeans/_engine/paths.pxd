@@ -21,7 +21,12 @@ cdef enum Path:
 
 cdef enum:
     MIN_FILTERED_ROWS = 6  # fewer do not repay encoding the centres
-    MIN_SEARCHED_CENTERS = 6  # beyond the 1.5m or so that are measured anyway; fewer do not repay encoding the rows
+
+    # What the search for the m nearest centres costs, in columns of an exact distance among all the centres
+    RANKED_CENTER_WORK = 30  # beside its columns
+    CODED_ROW_WORK = 1300  # and with codes
+    CODED_COLUMN_WORK = 6
+    NEIGHBOUR_WORK = 300  # beside its columns, which count twice
 
     CURVE_ROWS = 256  # doubled for each column, since it takes that many more rows to make a box small
     MIN_CURVE_CLUSTERS = 32
@@ -100,4 +105,5 @@ cdef inline bint can_gather(const Rows* rows, double budget) noexcept nogil:
 
 cdef inline bint search_needs_codes(int64_t d, int64_t k, int64_t m) noexcept nogil:
     """Whether scores spare the search for the m nearest centres enough exact distances."""
-    return k >= m + m // 2 + MIN_SEARCHED_CENTERS and d <= MAX_FILTERED_COLUMNS
+    cdef int64_t with_codes = CODED_ROW_WORK + CODED_COLUMN_WORK * d + m * (NEIGHBOUR_WORK + 2 * d)
+    return d <= MAX_FILTERED_COLUMNS and with_codes < k * (RANKED_CENTER_WORK + d)

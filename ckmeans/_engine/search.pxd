@@ -15,6 +15,7 @@ from .filters.error_bounds cimport MAX_ROW_NORM, MIN_FLOAT32_CENTER_SCALE, dista
 from .filters.scores cimport RECHECK_COST, Scorer, Scoring, may_lie_within, scorer_for, scoring_nanoseconds
 from .filters.tags cimport tag_mask_for
 from .paths cimport search_needs_codes
+from .ranking cimport rank_centers
 from .rows.dtypes cimport FLOAT32, FLOAT64, computed_type
 from .rows.frame cimport Frame, choose_frame
 from .rows.loaders cimport widen_row
@@ -64,7 +65,7 @@ cdef struct Search:
         Neighbours* nearest,
     ) noexcept nogil
     int64_t strip_rows
-    int64_t panel  # slots, or 0 where every centre is measured, and the rest is not used
+    int64_t panel  # slots
     int64_t run  # slots
     Frame frame
     Quantizer quantizer
@@ -277,13 +278,13 @@ cdef inline void search_by_codes(const Search* search, Strip* strip, int worker)
         stop = min(slots, start + search.panel)
         score_panel(search, strip, start, stop)
         for r in range(strip.count):
-            if is_scored(search, strip, r):
+            if is_scored(strip, r):
                 widen_row(&search.rows, strip.start + r, strip.row)
                 search_panel(search, strip, r, start, stop)
 
 
-cdef inline bint is_scored(const Search* search, const Strip* strip, int64_t r) noexcept nogil:
-    return search.panel > 0 and strip.codes.norm[r] <= MAX_ROW_NORM
+cdef inline bint is_scored(const Strip* strip, int64_t r) noexcept nogil:
+    return strip.codes.norm[r] <= MAX_ROW_NORM
 
 
 cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil:
@@ -300,10 +301,9 @@ cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil
     strip.count = min(search.strip_rows, search.rows.n - strip.start)
     for r in range(strip.count):
         strip.lists[r] = no_neighbours(strip.items + r * neighbour_room(m), m)
-    if search.panel > 0:
-        search_by_codes(search, &strip, worker)
+    search_by_codes(search, &strip, worker)
     for r in range(strip.count):
-        if not is_scored(search, &strip, r):
+        if not is_scored(&strip, r):
             if slow and should_stop(search.context, worker):
                 return
             widen_row(&search.rows, strip.start + r, strip.row)
@@ -370,35 +370,37 @@ cdef inline void prepare_centers(Search* search, Arena* arena) noexcept nogil:
         probe_kinds_of_score(search)
 
 
-cdef inline void search_centers(
-    Context* context, Rows rows, Rows centers, int64_t m, int32_t* labels, void* distances
-) noexcept nogil:
+cdef inline void filter_centers(Context* context, Rows rows, Rows centers, NeighbourTable out) noexcept nogil:
     cdef int64_t k = centers.n
-    if scan_pays(&rows):
-        scan_centers(context, rows, centers, 0, m, labels, distances)
-        return
     cdef Arena arena = new_arena(context)
     cdef Layout layout = measuring_layout()
     cdef Strip strip
     cdef Search search
-    cdef double nanoseconds = k * (5 + 0.06 * rows.d)  # for a row
+    cdef double nanoseconds  # for a row
     search.context = context
     search.rows = rows
     search.centers = centers
-    search.out = NeighbourTable(m=m, labels=labels, distances=distances, dtype=computed_type(rows.dtype))
+    search.out = out
     search.measure = measure_centers
     search.all_centers = new_center_list(&arena, k)
-    search.quantizer.stride = 0
-    search.panel = 0
-    search.strip_rows = LANES
-    if search_needs_codes(rows.d, k, m):
-        search.panel = min(round_up(k, LANES), max(<int64_t>PANEL_SLOTS, RUNS_PER_NEIGHBOUR * m * 2 * LANES))
-        search.strip_rows = max(1, min(<int64_t>MAX_STRIP, STRIP_SCORES // search.panel) // LANES) * LANES
+    search.panel = min(round_up(k, LANES), max(<int64_t>PANEL_SLOTS, RUNS_PER_NEIGHBOUR * out.m * 2 * LANES))
+    search.strip_rows = max(1, min(<int64_t>MAX_STRIP, STRIP_SCORES // search.panel) // LANES) * LANES
     carve_strip(&strip, &layout, &search)
     search.scratch = new_scratch(&arena, layout)
-    if search.panel > 0:
-        prepare_centers(&search, &arena)
-    if search.panel > 0 and not failed(context):
-        nanoseconds = nanoseconds * m / k + scoring_nanoseconds(&search.quantizer, k)
-    run_tasks(context, search_task, &search, ceil_div(rows.n, search.strip_rows), rows.n * nanoseconds)
+    prepare_centers(&search, &arena)
+    if not failed(context):
+        nanoseconds = out.m * (5 + 0.06 * rows.d) + scoring_nanoseconds(&search.quantizer, k)
+        run_tasks(context, search_task, &search, ceil_div(rows.n, search.strip_rows), rows.n * nanoseconds)
     release(&arena)
+
+
+cdef inline void search_centers(
+    Context* context, Rows rows, Rows centers, int64_t m, int32_t* labels, void* distances
+) noexcept nogil:
+    cdef NeighbourTable out = NeighbourTable(m=m, labels=labels, distances=distances, dtype=computed_type(rows.dtype))
+    if scan_pays(&rows):
+        scan_centers(context, rows, centers, 0, m, labels, distances)
+    elif search_needs_codes(rows.d, centers.n, m):
+        filter_centers(context, rows, centers, out)
+    else:
+        rank_centers(context, rows, centers, out)

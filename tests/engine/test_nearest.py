@@ -51,9 +51,31 @@ def test_many_centers_span_tasks_and_panels_and_many_rows_are_probed(isa, n, d, 
     assert_m_nearest(X[checked], centers[np.argsort(centers[:, 0])], (lengths[checked], labels[checked]))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 8, 31, 32, 77, 530])
+def test_a_distance_has_the_same_bits_whichever_way_it_is_found(isa, d, dtype):
+    """Eleven centres are all measured, one row scans them, and one neighbour among a hundred is found through codes."""
+    rng = np.random.default_rng(d)
+    X, centers = rng.normal(size=(21, d)).astype(dtype), rng.normal(size=(100, d))
+    centers[11:] += 100
+    lengths, labels = bindings.nearest(X, centers[:11], 11, 1)
+    for i in range(len(X)):
+        np.testing.assert_array_equal(bindings.nearest(X[i : i + 1], centers[:11], 11, 1), ([lengths[i]], [labels[i]]))
+    np.testing.assert_array_equal(bindings.nearest(X, centers, 1, 1), (lengths[:, :1], labels[:, :1]))
+
+
+def test_centers_that_float32_cannot_tell_apart_are_in_order(isa):
+    rng = np.random.default_rng(0)
+    for k in [*range(1, 36), 400]:
+        centers = rng.integers(1, 4, (k, 1)) + rng.permutation(k)[:, None] * 1e-11
+        for m in {1, k // 2 + 1, k}:
+            labels = bindings.nearest(np.zeros((17, 1)), centers, m, 1)[1]
+            np.testing.assert_array_equal(labels, np.tile(centers[:, 0].argsort()[:m], (17, 1)))
+
+
 @pytest.mark.parametrize("n", [1, 30])
 def test_one_row_may_have_neighbours_whose_squares_vanish_and_overflow(isa, n):
-    lengths = 10.0 ** np.arange(-300, 301, 10)
+    lengths = 10.0 ** np.arange(-300, 301, 5)
     order = np.random.default_rng(0).permutation(len(lengths))
     centers = lengths[order, None] * [0.6, 0.8]
     for m in (3, 25, len(centers)):
@@ -64,14 +86,14 @@ def test_one_row_may_have_neighbours_whose_squares_vanish_and_overflow(isa, n):
 
 def test_float32_centers_may_lie_further_apart_than_float32_holds(isa):
     rng = np.random.default_rng(0)
-    centers = rng.uniform(1e38, 3.3e38, (60, 1)).astype(np.float32)
+    centers = rng.uniform(1e38, 3.3e38, (160, 1)).astype(np.float32)
     centers[:3] *= -1
     X = rng.uniform(-0.5e38, 0.5e38, (50, 1))
     assert_m_nearest(X, centers, bindings.nearest(X, centers, 4, 1))
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-@pytest.mark.parametrize(("n", "k"), [(2, 40), (50, 3), (50, 40)])
+@pytest.mark.parametrize(("n", "k"), [(2, 40), (50, 3), (50, 40), (50, 200)])
 def test_every_search_notices_a_bad_cell(isa, n, k, value):
     X, centers = np.split(np.random.default_rng(0).random((n + k, 5)), [n])
     X[-1, 2] = value

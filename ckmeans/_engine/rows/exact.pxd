@@ -68,12 +68,17 @@ cdef inline vd difference(
     return d_mul(d_sub(d_mul(x, shrink), d_mul(c, shrink)), d_set(scaling.grow))
 
 
+cdef inline vd sum_of_accumulators(const vd* totals) noexcept nogil:
+    return d_add(d_add(totals[0], totals[1]), d_add(totals[2], totals[3]))
+
+
 cdef inline double sum_of_squares(
     const void* row, DType dtype, const double* point, int64_t d, Scaling scaling
 ) noexcept nogil:
     """In an order that depends on d alone.
 
     In the whole runs of SUM_WIDTH columns, column j is added to lane `j % SUM_WIDTH`. The other columns follow.
+    exact_tile.pxd keeps the same order.
     """
     cdef vd totals[ACCUMULATORS]
     cdef vd gap
@@ -88,7 +93,7 @@ cdef inline double sum_of_squares(
                 gap = difference(row, dtype, point, j + v * DOUBLE_LANES, DOUBLE_LANES, scaling)
                 totals[v] = d_add(totals[v], d_mul(gap, gap))
             j += SUM_WIDTH
-        total = d_add(d_add(totals[0], totals[1]), d_add(totals[2], totals[3]))
+        total = sum_of_accumulators(totals)
     while j < d:
         gap = difference(row, dtype, point, j, d - j, scaling)
         total = d_add(total, d_mul(gap, gap))

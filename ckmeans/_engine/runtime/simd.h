@@ -4,7 +4,7 @@
  * A mask is an unsigned with a bit for each lane. The *_some loads read n < lanes values and zero the rest.
  * f_min and f_max give their second argument if either is NaN. f_least and f_most are not for NaN.
  * i_load_bytes and f_load_halves widen n <= LANES unsigned bytes or float16s, and zero the rest.
- * i_evens and i_odds take every other lane of a, then of b.
+ * i_evens and i_odds take every other lane of a, then of b. d_pair_sums adds each pair of lanes of a, then of b.
  * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
  * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. Their last argument is the same in every
  * lane. TILE_ROWS by two vectors fit in registers.
@@ -132,6 +132,10 @@ OP vd d_mul(vd a, vd b) { return _mm512_mul_pd(a, b); }
 OP vd d_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
 OP vd d_sqrt(vd a) { return _mm512_sqrt_pd(a); }
 OP unsigned d_le(vd a, vd b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+OP vd d_pair_sums(vd a, vd b) {
+    return d_add(_mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), b),
+                 _mm512_permutex2var_pd(a, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), b));
+}
 OP double d_sum(vd a) { /* ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)) */
     a = _mm512_add_pd(a, _mm512_permute_pd(a, 0x55));
     a = _mm512_add_pd(a, _mm512_permutex_pd(a, 0x4e));
@@ -250,6 +254,8 @@ OP unsigned d_le(vd a, vd b) {
     return (unsigned)(_mm256_movemask_pd(_mm256_cmp_pd(a.lo, b.lo, _CMP_LE_OQ)) |
                       _mm256_movemask_pd(_mm256_cmp_pd(a.hi, b.hi, _CMP_LE_OQ)) << 4);
 }
+OP __m256d pairs_of(vd a) { return _mm256_permute4x64_pd(_mm256_hadd_pd(a.lo, a.hi), 0xd8); }
+OP vd d_pair_sums(vd a, vd b) { return d_of(pairs_of(a), pairs_of(b)); }
 OP double d_sum(vd a) {
     __m256d pairs = _mm256_hadd_pd(a.lo, a.hi);
     __m128d fours = _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1));
@@ -387,6 +393,7 @@ OP vd d_fma(vd a, vd b, vd c) {
 }
 OP vd d_sqrt(vd a) { FOUR(vsqrtq_f64(a.q0), vsqrtq_f64(a.q1), vsqrtq_f64(a.q2), vsqrtq_f64(a.q3)); }
 OP unsigned d_le(vd a, vd b) { return mask_of(le4(a.q0, b.q0, a.q1, b.q1), le4(a.q2, b.q2, a.q3, b.q3)); }
+OP vd d_pair_sums(vd a, vd b) { FOUR(vpaddq_f64(a.q0, a.q1), vpaddq_f64(a.q2, a.q3), vpaddq_f64(b.q0, b.q1), vpaddq_f64(b.q2, b.q3)); }
 OP double d_sum(vd a) { return vaddvq_f64(vpaddq_f64(vpaddq_f64(a.q0, a.q1), vpaddq_f64(a.q2, a.q3))); }
 
 #elif defined(__x86_64__) || defined(_M_X64)
@@ -480,6 +487,7 @@ OP unsigned d_le(vd a, vd b) {
                       _mm_movemask_pd(_mm_cmple_pd(a.q2, b.q2)) << 4 | _mm_movemask_pd(_mm_cmple_pd(a.q3, b.q3)) << 6);
 }
 OP __m128d pairs_of(__m128d a, __m128d b) { return _mm_add_pd(_mm_unpacklo_pd(a, b), _mm_unpackhi_pd(a, b)); }
+OP vd d_pair_sums(vd a, vd b) { FOUR(pairs_of(a.q0, a.q1), pairs_of(a.q2, a.q3), pairs_of(b.q0, b.q1), pairs_of(b.q2, b.q3)); }
 OP double d_sum(vd a) {
     __m128d fours = pairs_of(pairs_of(a.q0, a.q1), pairs_of(a.q2, a.q3));
     return _mm_cvtsd_f64(pairs_of(fours, fours));
@@ -552,6 +560,7 @@ OP vd d_mul(vd a, vd b) { EACH(vd, 8, a.v[l] * b.v[l]); }
 OP vd d_fma(vd a, vd b, vd c) { EACH(vd, 8, a.v[l] * b.v[l] + c.v[l]); }
 OP vd d_sqrt(vd a) { EACH(vd, 8, sqrt(a.v[l])); }
 OP unsigned d_le(vd a, vd b) { MASK(8, a.v[l] <= b.v[l]); }
+OP vd d_pair_sums(vd a, vd b) { EACH(vd, 8, l < 4 ? a.v[2 * (l & 3)] + a.v[2 * (l & 3) + 1] : b.v[2 * (l & 3)] + b.v[2 * (l & 3) + 1]); }
 OP double d_sum(vd a) { return ((a.v[0] + a.v[1]) + (a.v[2] + a.v[3])) + ((a.v[4] + a.v[5]) + (a.v[6] + a.v[7])); }
 #endif
 

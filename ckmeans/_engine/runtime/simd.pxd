@@ -86,4 +86,5 @@ cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside t
     vd d_fma(vd a, vd b, vd c)
     vd d_sqrt(vd a)
     unsigned d_le(vd a, vd b)
+    vd d_pair_sums(vd a, vd b)
     double d_sum(vd a)
