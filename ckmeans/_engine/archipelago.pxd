@@ -7,7 +7,7 @@ from .filters.boxes cimport Boxes, assign_by_boxes, open_boxes
 from .filters.yinyang cimport Yinyang, assign_by_yinyang, close_yinyang, open_yinyang, restart_yinyang
 from .paths cimport YINYANG, Path, can_keep_panels, island_gap, most_islands
 from .rows.frame cimport Frame, choose_frame
-from .rows.islands cimport MAX_ISLANDS, order_by_island
+from .rows.islands cimport Islands, order_by_island, rows_between
 from .rows.labels cimport LEAF, Labels, labels_from
 from .rows.nearest cimport Problem
 from .rows.views cimport Rows
@@ -53,31 +53,29 @@ cdef inline bint open_archipelago(
     cdef Rows* rows = &problem.rows
     cdef int64_t most = most_islands(path, rows.n, problem.k, once)
     cdef double spare_per_row = budget / rows.n - sizeof(int64_t) - sizeof(char)  # for its index and its island
-    cdef int64_t stops[MAX_ISLANDS]
     cdef Island* island
     cdef int64_t stop
     cdef int64_t start = 0
     cdef int i
-    if most < 2 or spare_per_row < 0:
+    if spare_per_row < 0:
         return False
-    cdef int found = order_by_island(arena, rows, most, island_gap(path), stops)
-    if found == 0:
+    cdef Islands found = order_by_island(arena, rows, most, island_gap(path))
+    if found.count == 1:
         return False
     labels.index = rows.index
     archipelago.path = path
     archipelago.problem = problem
     archipelago.labels = labels
-    archipelago.islands = <Island*>allocate(arena, found, sizeof(Island))
+    archipelago.islands = <Island*>allocate(arena, found.count, sizeof(Island))
     archipelago.count = 0
-    for i in range(found):
-        stop = min(round_up(stops[i], LEAF), rows.n)
+    for i in range(found.count):
+        stop = min(round_up(found.bounds[i + 1], LEAF), rows.n)
         if stop == start or failed(arena.context):
             continue
         island = &archipelago.islands[archipelago.count]
         island.start = start
         island.problem = problem[0]
-        island.problem.rows.index += start
-        island.problem.rows.n = stop - start
+        island.problem.rows = rows_between(rows, start, stop)
         open_island(island, arena, path, 0 if once else spare_per_row * (stop - start))
         archipelago.count += 1
         start = stop

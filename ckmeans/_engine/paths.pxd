@@ -38,9 +38,8 @@ cdef enum:
     MAX_LEAF_WORK = 400  # vector operations for a row: d + 2 for each centre
     MAX_LEAF_WORK_ONCE = 1500
 
-    MIN_SURVEYED_SCORES = 1 << 19  # the search for islands then adds little to one assignment
-    CENTERS_PER_ISLAND = 3  # with fewer, they are mostly what parts the islands
-    CENTERS_PER_ISLAND_ONCE = 32
+    MIN_SURVEYED_ROWS = 4096  # the search for islands then adds little to one assignment
+    SEEDS_PER_ISLAND = 12  # with fewer, measuring all of an island's candidates is as quick
     CODES_ISLAND_GAP = 16  # times its width: about where each filter begins to leave its rows in doubt
     LEAVES_ISLAND_GAP = 512
 
@@ -82,12 +81,13 @@ cdef inline Path choose_path(const Rows* rows, int64_t k, double budget, bint on
 
 
 cdef inline int64_t most_islands(Path path, int64_t n, int64_t k, bint once) noexcept nogil:
-    """How many islands would repay a new order of the rows, and a filter for each."""
-    if n * k < MIN_SURVEYED_SCORES:
-        return 0
-    if once:
-        return k // CENTERS_PER_ISLAND_ONCE if path == YINYANG else 0
-    return k // CENTERS_PER_ISLAND if path in (LEAVES, YINYANG) else 0
+    """How many islands would repay a new order of the rows, and a filter for each.
+
+    One with a single centre leaves no row in doubt, so at least half of them must have two.
+    """
+    if n >= MIN_SURVEYED_ROWS and (path == YINYANG or (path == LEAVES and not once)):
+        return 2 * k // 3
+    return 0
 
 
 cdef inline double island_gap(Path path) noexcept nogil:

@@ -14,10 +14,11 @@ from .filters.codes cimport (
 from .filters.error_bounds cimport MAX_ROW_NORM, MIN_FLOAT32_CENTER_SCALE, distance_above, score_threshold
 from .filters.scores cimport RECHECK_COST, Scorer, Scoring, may_lie_within, scorer_for, scoring_nanoseconds
 from .filters.tags cimport tag_mask_for
-from .paths cimport search_needs_codes
+from .paths cimport YINYANG, island_gap, most_islands, search_needs_codes
 from .ranking cimport rank_centers
 from .rows.dtypes cimport FLOAT32, FLOAT64, computed_type
 from .rows.frame cimport Frame, choose_frame
+from .rows.islands cimport Islands, order_by_island, rows_between
 from .rows.loaders cimport widen_row
 from .rows.nearest cimport CELLS_BETWEEN_POLLS, new_center_list
 from .rows.neighbours cimport (
@@ -57,6 +58,7 @@ cdef struct Search:
     Rows rows
     Rows centers
     NeighbourTable out
+    bint on_island  # the rows are one island of several, and their index gives their places in `out`
     const int32_t* all_centers
     Scratch scratch
     # `measure_centers`, which has several callers.
@@ -294,7 +296,7 @@ cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil
     cdef int64_t m = search.out.m
     cdef bint slow = search.strip_rows * k * search.rows.d > CELLS_BETWEEN_POLLS
     cdef Strip strip
-    cdef int64_t r
+    cdef int64_t r, place
     carve_strip(&strip, &layout, search)
     strip.codes = codes_in(strip.words, search.quantizer.stride, search.strip_rows)
     strip.start = task * search.strip_rows
@@ -308,7 +310,8 @@ cdef inline void search_task(void* job, int64_t task, int worker) noexcept nogil
                 return
             widen_row(&search.rows, strip.start + r, strip.row)
             search.measure(search.context, &search.centers, strip.row, search.all_centers, k, &strip.lists[r])
-        store_neighbours(&search.out, strip.start + r, &strip.lists[r])
+        place = search.rows.index[strip.start + r] if search.on_island else strip.start + r
+        store_neighbours(&search.out, place, &strip.lists[r])
     if task == 0:
         search.probed = strip.measured
 
@@ -351,7 +354,7 @@ cdef inline void probe_kinds_of_score(Search* search) noexcept nogil:
 cdef inline void prepare_centers(Search* search, Arena* arena) noexcept nogil:
     cdef int64_t slot
     cdef int64_t k = search.centers.n
-    if search.rows.dtype != FLOAT64 and search.centers.dtype == FLOAT64:
+    if search.on_island or (search.rows.dtype != FLOAT64 and search.centers.dtype == FLOAT64):
         search.frame = choose_frame(arena, &search.rows)  # float32 values need an origin that is one
     else:
         search.frame = choose_frame(arena, &search.centers)
@@ -370,7 +373,9 @@ cdef inline void prepare_centers(Search* search, Arena* arena) noexcept nogil:
         probe_kinds_of_score(search)
 
 
-cdef inline void filter_centers(Context* context, Rows rows, Rows centers, NeighbourTable out) noexcept nogil:
+cdef inline void search_island(
+    Context* context, Rows rows, Rows centers, NeighbourTable out, bint on_island
+) noexcept nogil:
     cdef int64_t k = centers.n
     cdef Arena arena = new_arena(context)
     cdef Layout layout = measuring_layout()
@@ -381,6 +386,7 @@ cdef inline void filter_centers(Context* context, Rows rows, Rows centers, Neigh
     search.rows = rows
     search.centers = centers
     search.out = out
+    search.on_island = on_island
     search.measure = measure_centers
     search.all_centers = new_center_list(&arena, k)
     search.panel = min(round_up(k, LANES), max(<int64_t>PANEL_SLOTS, RUNS_PER_NEIGHBOUR * out.m * 2 * LANES))
@@ -391,6 +397,21 @@ cdef inline void filter_centers(Context* context, Rows rows, Rows centers, Neigh
     if not failed(context):
         nanoseconds = out.m * (5 + 0.06 * rows.d) + scoring_nanoseconds(&search.quantizer, k)
         run_tasks(context, search_task, &search, ceil_div(rows.n, search.strip_rows), rows.n * nanoseconds)
+    release(&arena)
+
+
+cdef inline void filter_centers(Context* context, Rows rows, Rows centers, NeighbourTable out) noexcept nogil:
+    """In a frame for each island, unless the rows are listed, or their origin would not suit float32 centres."""
+    cdef Arena arena = new_arena(context)
+    cdef int64_t most = most_islands(YINYANG, rows.n, centers.n, once=True)
+    cdef Rows part
+    cdef int i
+    if rows.index != NULL or (rows.dtype == FLOAT64 and centers.dtype == FLOAT32):
+        most = 1
+    cdef Islands islands = order_by_island(&arena, &rows, most, island_gap(YINYANG))
+    for i in range(islands.count):
+        part = rows_between(&rows, islands.bounds[i], islands.bounds[i + 1])
+        search_island(context, part, centers, out, on_island=islands.count > 1)
     release(&arena)
 
 

@@ -2,6 +2,7 @@
 #
 # A round draws candidates by squared distance. The dot-product filter finds the rows that each might win, and those
 # get exact distances, so the seeds do not depend on the instruction set. Then the best candidates are taken in turn.
+# Each island of rows is scored in a frame of its own.
 
 from libc.math cimport log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -14,12 +15,14 @@ from .filters.codes cimport (
 from .filters.error_bounds cimport MAX_ROW_NORM, distance_above
 from .filters.scores cimport Scorer, Scoring, scorer_for, scoring_nanoseconds, slots_within
 from .filters.tags cimport tag_mask_for
-from .rows.exact cimport squared_distance
+from .paths cimport SEEDS_PER_ISLAND, YINYANG, island_gap
+from .rows.exact cimport Scaling, squared_distance
 from .rows.frame cimport Frame, choose_frame
+from .rows.islands cimport Islands, order_by_island, rows_between
 from .rows.loaders cimport prefetch_row
 from .rows.nearest cimport CELLS_BETWEEN_POLLS
 from .rows.views cimport Rows, copy_row, row_at, weight_at
-from .runtime.arithmetic cimport ceil_div, round_up
+from .runtime.arithmetic cimport round_up
 from .runtime.context cimport Context, failed
 from .runtime.memory cimport Arena, allocate, copy_doubles, new_arena, new_doubles, new_int32s, release, zero_doubles
 from .runtime.pool cimport run_tasks, should_stop
@@ -48,10 +51,21 @@ cdef struct Win:
     double square
 
 
-cdef struct BatchWins:
-    # Those in one batch of rows, ordered by candidate.
+cdef struct SeedIsland:
+    # The filter for one island of rows.
+    Frame frame
+    Quantizer quantizer
+    Codebook book  # of the candidates
+
+
+cdef struct SeedBatch:
+    # The `count` rows from `start`, and their wins, ordered by candidate.
+    int64_t start
+    int64_t count
+    const SeedIsland* island
+    int32_t* codes
     Arena arena
-    Win* items
+    Win* wins
     int64_t capacity
     int32_t starts[MAX_CANDIDATES + 1]
     double gains[MAX_CANDIDATES]  # the fall in SSE
@@ -60,18 +74,18 @@ cdef struct BatchWins:
 cdef struct Seeding:
     Context* context
     Rows rows
-    Frame frame
-    Quantizer quantizer
+    Scaling scaling  # of all squares
+    SeedIsland* islands
+    int island_count
     Scorer score
-    Codebook book
-    int32_t* codes  # each batch's
-    bint encoded  # `codes` is filled
-    double* nearest  # each row's squared distance to the seeds, scaled by the frame
+    bint encoded  # the batches' codes are filled
+    double* nearest  # each row's squared distance to the seeds
     double* running_total  # of those, with weights
     int64_t max_candidates
     int64_t count  # of candidates in this round
     double* candidates
-    BatchWins* wins  # for each batch
+    SeedBatch* batches
+    int64_t batch_count
     Scratch scratch
 
 
@@ -89,72 +103,101 @@ cdef inline SeedScratch carve_seed_scratch(Layout* layout, const Seeding* seedin
     return scratch
 
 
-cdef inline int64_t count_seed_batches(const Seeding* seeding) noexcept nogil:
-    return ceil_div(seeding.rows.n, SEED_BATCH)
-
-
 cdef inline int64_t trials_per_seed(int64_t k) noexcept nogil:
     """As in scikit-learn."""
     return 2 + <int64_t>log(<double>k)
 
 
+cdef inline void open_seed_island(
+    Seeding* seeding, Arena* arena, int64_t start, int64_t stop, bint as_bytes
+) noexcept nogil:
+    """Add a filter for these rows, and their batches."""
+    cdef SeedIsland* island = &seeding.islands[seeding.island_count]
+    cdef Rows rows = rows_between(&seeding.rows, start, stop)
+    cdef SeedBatch* batch
+    cdef int64_t at
+    seeding.island_count += 1
+    island.frame = choose_frame(arena, &rows)
+    island.quantizer = new_quantizer(&island.frame, rows.d, as_bytes)
+    open_codebook(&island.book, arena, rows.d, seeding.max_candidates)
+    cdef int32_t* codes = new_int32s(arena, round_up(rows.n, SEED_BATCH) * words_per_point(&island.quantizer))
+    if failed(arena.context):
+        return
+    for at from 0 <= at < rows.n by SEED_BATCH:
+        batch = &seeding.batches[seeding.batch_count]
+        seeding.batch_count += 1
+        batch.start = start + at
+        batch.count = min(<int64_t>SEED_BATCH, rows.n - at)
+        batch.island = island
+        batch.codes = codes + at * words_per_point(&island.quantizer)
+        batch.arena = new_arena(arena.context)
+        batch.capacity = 0
+
+
 cdef inline void open_seeding(Seeding* seeding, Arena* arena, Rows rows, int64_t k) noexcept nogil:
     cdef int64_t largest_round = k // (SEEDS_PER_NEW_SEED + 1) + 1
     cdef Layout layout = measuring_layout()
+    cdef Islands islands = order_by_island(arena, &rows, k // SEEDS_PER_ISLAND, island_gap(YINYANG))
+    cdef int i
     seeding.context = arena.context
     seeding.rows = rows
-    seeding.frame = choose_frame(arena, &rows)
-    seeding.quantizer = new_quantizer(&seeding.frame, rows.d, bytes_pay(rows.d, k))
-    seeding.score = scorer_for(&seeding.quantizer)
-    seeding.codes = new_int32s(arena, round_up(rows.n, SEED_BATCH) * words_per_point(&seeding.quantizer))
     seeding.encoded = False
     seeding.nearest = new_doubles(arena, rows.n)
     seeding.running_total = new_doubles(arena, rows.n)
     seeding.max_candidates = min(<int64_t>MAX_CANDIDATES, round_up(trials_per_seed(k) * largest_round, MAX_LANES))
     seeding.candidates = new_doubles(arena, seeding.max_candidates * rows.d)
-    seeding.wins = <BatchWins*>allocate(arena, count_seed_batches(seeding), sizeof(BatchWins))
-    open_codebook(&seeding.book, arena, rows.d, seeding.max_candidates)
+    seeding.islands = <SeedIsland*>allocate(arena, islands.count, sizeof(SeedIsland))
+    seeding.island_count = 0
+    seeding.batches = <SeedBatch*>allocate(arena, rows.n // SEED_BATCH + islands.count, sizeof(SeedBatch))
+    seeding.batch_count = 0
     carve_seed_scratch(&layout, seeding)
     seeding.scratch = new_scratch(arena, layout)
+    if failed(arena.context):
+        return
+    for i in range(islands.count):
+        open_seed_island(seeding, arena, islands.bounds[i], islands.bounds[i + 1], bytes_pay(rows.d, k))
+    seeding.score = scorer_for(&seeding.islands[0].quantizer)
+    seeding.scaling = seeding.islands[0].frame.scaling if islands.count == 1 else choose_frame(arena, &rows).scaling
 
 
 cdef inline double seed_square(const Seeding* seeding, int64_t i, const double* seed) noexcept nogil:
     cdef const Rows* rows = &seeding.rows
-    cdef double square = squared_distance(row_at(rows, i), rows.dtype, seed, rows.d, seeding.frame.scaling)
+    cdef double square = squared_distance(row_at(rows, i), rows.dtype, seed, rows.d, seeding.scaling)
     return square if square < MAX_SEED_SQUARE else MAX_SEED_SQUARE  # NaN too: the first step reports it
 
 
-cdef inline void first_seed_task(void* job, int64_t batch, int worker) noexcept nogil:
+cdef inline void first_seed_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef const Seeding* seeding = <Seeding*>job
+    cdef const SeedBatch* batch = &seeding.batches[task]
     cdef int64_t i
-    for i in range(batch * SEED_BATCH, min(seeding.rows.n, (batch + 1) * SEED_BATCH)):
+    for i in range(batch.start, batch.start + batch.count):
         seeding.nearest[i] = seed_square(seeding, i, seeding.candidates)
 
 
 # Which rows each candidate wins
 
 cdef inline Codes score_batch(
-    const Seeding* seeding, int64_t batch, int64_t count, const SeedScratch* scratch
+    const Seeding* seeding, const SeedBatch* batch, const SeedScratch* scratch
 ) noexcept nogil:
-    """Score a batch's `count` rows against the candidates, and return the rows' codes."""
-    cdef const Quantizer* quantizer = &seeding.quantizer
+    """Score a batch's rows against the candidates, and return the rows' codes."""
+    cdef const Quantizer* quantizer = &batch.island.quantizer
     cdef int32_t places[SEED_BATCH]
     cdef int32_t firsts[SEED_BATCH]
     cdef int32_t seconds[SEED_BATCH]
     cdef int64_t r
-    cdef int64_t start = batch * SEED_BATCH
+    cdef int64_t count = batch.count
     cdef int64_t slots = round_up(seeding.count, LANES)
-    cdef Codes codes = codes_in(seeding.codes + start * words_per_point(quantizer), quantizer.stride, SEED_BATCH)
+    cdef Codes codes = codes_in(batch.codes, quantizer.stride, SEED_BATCH)
     for r in range(count):
         places[r] = <int32_t>r
     cdef Encoding encoding = Encoding(
-        rows=seeding.rows, start=start, places=&places[0], count=count, max_norm=MAX_ROW_NORM,
+        rows=seeding.rows, start=batch.start, places=&places[0], count=count, max_norm=MAX_ROW_NORM,
         spare=scratch.encoder.values, out=codes,
     )
     if not seeding.encoded:
         quantizer.encode(quantizer, &encoding)
     cdef Scoring scoring = Scoring(
-        rows=codes, centers=seeding.book.codes, depth=quantizer.depth, stride=quantizer.stride, true_scores=False,
+        rows=codes, centers=batch.island.book.codes, depth=quantizer.depth, stride=quantizer.stride, true_scores=False,
         places=&places[0], count=count, start=0, stop=slots, tag_mask=tag_mask_for(slots), ahead=NULL,
         scores=scratch.scores, pitch=slots, firsts=&firsts[0], seconds=&seconds[0],
     )
@@ -163,22 +206,23 @@ cdef inline Codes score_batch(
 
 
 cdef inline int64_t list_pairs(
-    const Seeding* seeding, int64_t start, int64_t count, Codes codes, const SeedScratch* scratch
+    const Seeding* seeding, const SeedBatch* batch, Codes codes, const SeedScratch* scratch
 ) noexcept nogil:
     """List each scored row with each candidate that may be nearer to it than its seed, and count the pairs."""
-    cdef const Frame* frame = &seeding.frame
-    cdef double to_frame = frame.scale / (frame.scaling.shrink * frame.scaling.grow)
+    cdef double to_frame = batch.island.frame.scale / (seeding.scaling.shrink * seeding.scaling.grow)
+    cdef const float* errors = batch.island.book.codes.error
+    cdef int64_t start = batch.start
     cdef int64_t slots = round_up(seeding.count, LANES)
     cdef int32_t within[MAX_CANDIDATES + MAX_LANES]
     cdef Win* pairs = scratch.pairs
     cdef float radius, rest
     cdef int64_t i, r, near
     cdef int64_t listed = 0
-    for r in range(count):
+    for r in range(batch.count):
         radius = UNLIMITED_RADIUS
         if codes.norm[r] <= MAX_ROW_NORM and seeding.nearest[start + r] < MAX_SEED_SQUARE:
             radius = min(distance_above(sqrt(seeding.nearest[start + r]) * to_frame), radius) + codes.error[r]
-        near = slots_within(scratch.scores + r * slots, seeding.book.codes.error, 0, slots, radius, within, &rest)
+        near = slots_within(scratch.scores + r * slots, errors, 0, slots, radius, within, &rest)
         for i in range(near):
             pairs[listed + i].row = <int32_t>r
             pairs[listed + i].candidate = within[i]
@@ -209,52 +253,53 @@ cdef inline int64_t keep_wins(
     return kept
 
 
-cdef inline void store_wins(const Seeding* seeding, int64_t batch, const Win* found, int64_t count) noexcept nogil:
+cdef inline void store_wins(const Seeding* seeding, SeedBatch* batch, const Win* found, int64_t count) noexcept nogil:
     """Order a batch's wins by candidate, and total each one's gain."""
-    cdef BatchWins* wins = &seeding.wins[batch]
     cdef int32_t next_place[MAX_CANDIDATES]
     cdef int64_t i, c, row
-    if count > wins.capacity:
-        release(&wins.arena)
-        wins.capacity = count + count // 2
-        wins.items = <Win*>allocate(&wins.arena, wins.capacity, sizeof(Win))
-        if wins.items == NULL:
+    if count > batch.capacity:
+        release(&batch.arena)
+        batch.capacity = count + count // 2
+        batch.wins = <Win*>allocate(&batch.arena, batch.capacity, sizeof(Win))
+        if batch.wins == NULL:
             return
-    memset(wins.starts, 0, (seeding.count + 1) * sizeof(int32_t))
-    zero_doubles(wins.gains, seeding.count)
+    memset(batch.starts, 0, (seeding.count + 1) * sizeof(int32_t))
+    zero_doubles(batch.gains, seeding.count)
     for i in range(count):
-        wins.starts[found[i].candidate + 1] += 1
+        batch.starts[found[i].candidate + 1] += 1
     for c in range(seeding.count):
-        next_place[c] = wins.starts[c]
-        wins.starts[c + 1] += wins.starts[c]
+        next_place[c] = batch.starts[c]
+        batch.starts[c + 1] += batch.starts[c]
     for i in range(count):
         c = found[i].candidate
-        row = batch * SEED_BATCH + found[i].row
-        wins.items[next_place[c]] = found[i]
+        row = batch.start + found[i].row
+        batch.wins[next_place[c]] = found[i]
         next_place[c] += 1
-        wins.gains[c] += weight_at(&seeding.rows, row) * (seeding.nearest[row] - found[i].square)
+        batch.gains[c] += weight_at(&seeding.rows, row) * (seeding.nearest[row] - found[i].square)
 
 
-cdef inline void wins_task(void* job, int64_t batch, int worker) noexcept nogil:
+cdef inline void wins_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef const Seeding* seeding = <Seeding*>job
     cdef Layout layout = worker_layout(seeding.scratch, worker)
     cdef SeedScratch scratch = carve_seed_scratch(&layout, seeding)
-    cdef int64_t start = batch * SEED_BATCH
-    cdef int64_t count = min(<int64_t>SEED_BATCH, seeding.rows.n - start)
-    cdef Codes codes = score_batch(seeding, batch, count, &scratch)
-    cdef int64_t pairs = list_pairs(seeding, start, count, codes, &scratch)
-    cdef int64_t wins = keep_wins(seeding, start, scratch.pairs, pairs, worker)
+    cdef SeedBatch* batch = &seeding.batches[task]
+    cdef Codes codes = score_batch(seeding, batch, &scratch)
+    cdef int64_t pairs = list_pairs(seeding, batch, codes, &scratch)
+    cdef int64_t wins = keep_wins(seeding, batch.start, scratch.pairs, pairs, worker)
     store_wins(seeding, batch, scratch.pairs, wins)
 
 
 cdef inline void find_wins(Seeding* seeding) noexcept nogil:
     cdef Layout layout = worker_layout(seeding.scratch, 0)
     cdef EncoderScratch encoder = carve_seed_scratch(&layout, seeding).encoder
-    cdef int64_t slot
-    for slot from 0 <= slot < seeding.count by LANES:
-        encode_centers(&seeding.book, &seeding.quantizer, seeding.candidates, seeding.count, slot, encoder)
-    cdef double nanoseconds = seeding.rows.n * (15 + scoring_nanoseconds(&seeding.quantizer, seeding.count))
-    run_tasks(seeding.context, wins_task, seeding, count_seed_batches(seeding), nanoseconds)
+    cdef const SeedIsland* island
+    cdef int64_t i, slot
+    for i in range(seeding.island_count):
+        island = &seeding.islands[i]
+        for slot from 0 <= slot < seeding.count by LANES:
+            encode_centers(&island.book, &island.quantizer, seeding.candidates, seeding.count, slot, encoder)
+    cdef double nanoseconds = seeding.rows.n * (15 + scoring_nanoseconds(&seeding.islands[0].quantizer, seeding.count))
+    run_tasks(seeding.context, wins_task, seeding, seeding.batch_count, nanoseconds)
     seeding.encoded = True
 
 
@@ -262,15 +307,15 @@ cdef inline void find_wins(Seeding* seeding) noexcept nogil:
 
 cdef inline double gain_of(const Seeding* seeding, int64_t candidate, bint take) noexcept nogil:
     """By how much a candidate would lower the SSE now. With `take`, it does."""
-    cdef const BatchWins* wins
-    cdef int64_t batch, i, row
+    cdef const SeedBatch* batch
+    cdef int64_t b, i, row
     cdef double square
     cdef double gain = 0
-    for batch in range(count_seed_batches(seeding)):
-        wins = &seeding.wins[batch]
-        for i in range(wins.starts[candidate], wins.starts[candidate + 1]):
-            row = batch * SEED_BATCH + wins.items[i].row
-            square = min(wins.items[i].square, seeding.nearest[row])
+    for b in range(seeding.batch_count):
+        batch = &seeding.batches[b]
+        for i in range(batch.starts[candidate], batch.starts[candidate + 1]):
+            row = batch.start + batch.wins[i].row
+            square = min(batch.wins[i].square, seeding.nearest[row])
             gain += weight_at(&seeding.rows, row) * (seeding.nearest[row] - square)
             if take:
                 seeding.nearest[row] = square
@@ -287,9 +332,9 @@ cdef inline int64_t take_best(const Seeding* seeding, int64_t wanted, double* ou
     for c in range(seeding.count):
         gains[c] = 0
         as_of[c] = 0
-    for batch in range(count_seed_batches(seeding)):
+    for batch in range(seeding.batch_count):
         for c in range(seeding.count):
-            gains[c] += seeding.wins[batch].gains[c]
+            gains[c] += seeding.batches[batch].gains[c]
     while taken < wanted:
         best = 0
         for c in range(seeding.count):
@@ -335,7 +380,7 @@ cdef inline int64_t choose_seeds(Seeding* seeding, int64_t k, uint64_t* random, 
         seeding.nearest[i] = 1  # so that the first is drawn by weight alone
     draw_candidates(seeding, 1, random)
     copy_doubles(out, seeding.candidates, d)
-    run_tasks(seeding.context, first_seed_task, seeding, count_seed_batches(seeding), n * (3 + 0.3 * d))
+    run_tasks(seeding.context, first_seed_task, seeding, seeding.batch_count, n * (3 + 0.3 * d))
     cdef int64_t seeds = 1
     while seeds < k and not failed(seeding.context):
         wanted = min(k - seeds, seeds // SEEDS_PER_NEW_SEED + 1, seeding.max_candidates // trials)
@@ -359,14 +404,11 @@ cdef inline void seed_greedily(Context* context, Rows rows, int64_t k, uint64_t*
     if failed(context):
         release(&arena)
         return
-    for batch in range(count_seed_batches(&seeding)):
-        seeding.wins[batch].arena = new_arena(context)
-        seeding.wins[batch].capacity = 0
     cdef int64_t seeds = choose_seeds(&seeding, k, random, out)
     # Any other clusters start empty, and Lloyd's loop refills them if the rows allow. They repeat the last seed,
     # which has the fewest rows to tie among its copies.
     for c in range(seeds, k):
         copy_doubles(out + c * rows.d, out + (seeds - 1) * rows.d, rows.d)
-    for batch in range(count_seed_batches(&seeding)):
-        release(&seeding.wins[batch].arena)
+    for batch in range(seeding.batch_count):
+        release(&seeding.batches[batch].arena)
     release(&arena)

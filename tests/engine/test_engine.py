@@ -165,7 +165,7 @@ def test_steps_stay_exact_among_marks_for_missing_data(isa, columns, mark, d, k)
             centers[:3] = X[:3]
 
 
-ISLANDS = (6001, 24, 96, 1, "f4"), (6001, 24, 96, 2, "f8"), (6001, 24, 96, 3, "f2"), (20_001, 6, 30, 1, "f4")
+ISLANDS = (6001, 24, 96, 1, "f4"), (6001, 24, 96, 2, "f8"), (6001, 24, 96, 3, "f2"), (4097, 6, 30, 1, "f4")
 
 
 @pytest.mark.parametrize(("n", "d", "k", "marked", "dtype"), ISLANDS)

@@ -73,6 +73,22 @@ def test_centers_that_float32_cannot_tell_apart_are_in_order(isa):
             np.testing.assert_array_equal(labels, np.tile(centers[:, 0].argsort()[:m], (17, 1)))
 
 
+@pytest.mark.parametrize(
+    ("d", "marked", "dtypes"),
+    [(20, 1, "f4 f4"), (50, 3, "f8 f8"), (20, 4, "f2 f8"), (9, 2, "f8 f4"), (20, 20, "f4 f8")],
+)
+def test_rows_with_marks_for_missing_cells_get_their_own_neighbours(isa, d, marked, dtypes):
+    """Each pattern of marks is searched in a frame of its own. The last centres lie on a pattern that few share."""
+    rng = np.random.default_rng(d)
+    X = rng.integers(0, 4, (4200, d)).astype(dtypes.split()[0])
+    X[:, :marked][rng.random((len(X), marked)) < (0.3 if marked < d else 0.01)] = -9999
+    X[-2:, 0] = 60_000
+    centers = X[-200:].astype(dtypes.split()[1])
+    lengths, labels = bindings.nearest(X, centers, 4, 2)
+    assert_m_nearest(X[::-41], centers, (lengths[::-41], labels[::-41]))
+    np.testing.assert_array_equal(labels[:, 0], bindings.assign(X, centers.astype(float), 2))
+
+
 @pytest.mark.parametrize("n", [1, 30])
 def test_one_row_may_have_neighbours_whose_squares_vanish_and_overflow(isa, n):
     lengths = 10.0 ** np.arange(-300, 301, 5)
