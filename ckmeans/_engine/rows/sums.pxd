@@ -40,6 +40,7 @@ cdef enum:
     MAX_REFRESHES = 24  # each gains 15 digits
     CLUSTERS_PER_TASK = 16
     MIN_SHARED_NANOSECONDS = 50_000  # less work is not split by cluster, since each part reads all of the labels
+    ALWAYS_SHARED_COLUMNS = 256  # beside such a row, its label is nothing
     MAX_TASK_NANOSECONDS = 50_000_000  # so that Ctrl-C is heeded
     SHIFT_DROPPED_BITS = 29  # leaves a first shift 24 bits, so its product with a count below 2 ** 29 is exact
 
@@ -441,7 +442,7 @@ cdef inline void sum_and_report(Sums* sums, int64_t rows_touched, bint refreshin
     cdef int64_t k = sums.problem.k
     cdef double nanoseconds = 0.02 * sums.problem.rows.n + rows_touched * (2 + 0.2 * d) * (1 if refreshing else 3)
     cdef int64_t for_threads = 1
-    if nanoseconds > <double>MIN_SHARED_NANOSECONDS:
+    if nanoseconds > <double>MIN_SHARED_NANOSECONDS or d >= ALWAYS_SHARED_COLUMNS:
         for_threads = ceil_div(context.threads, sums.stripes)
     cdef int64_t for_polls = <int64_t>(nanoseconds / sums.stripes / <double>MAX_TASK_NANOSECONDS)
     sums.ranges = min(k, max(for_threads, for_polls))
