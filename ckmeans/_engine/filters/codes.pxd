@@ -9,7 +9,7 @@
 # docs/error-bounds.md derives both.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..rows.dtypes cimport FLOAT32, FLOAT64, DType
 from ..rows.frame cimport Frame, load_in_frame
@@ -20,8 +20,8 @@ from ..runtime.context cimport failed
 from ..runtime.memory cimport Arena, new_int32s
 from ..runtime.scratch cimport Layout, carve_floats, carve_int32s
 from ..runtime.simd cimport (
-    BYTE_BIAS, HAS_BYTES, LANES, f_abs, f_add, f_div, f_fma, f_le, f_load, f_max, f_mul, f_of_ints, f_round, f_set,
-    f_sqrt, f_store, f_sub, i_store_bytes, i_store_shorts, vf, vi,
+    BYTE_BIAS, HAS_BYTES, HAS_PAIRS, LANES, f_abs, f_add, f_div, f_fma, f_le, f_load, f_max, f_mul, f_of_ints, f_round,
+    f_set, f_sqrt, f_store, f_sub, i_store_bytes, i_store_shorts, vf, vi,
 )
 from ..runtime.vectors cimport (
     MAX_LANES, all_lanes, f_scatter, f_where, first_lanes, i_scatter, max_of_each, sum_of_each,
@@ -39,6 +39,7 @@ cdef enum:
     BYTE_FIELDS = 6
     MIN_BYTE_COLUMNS = 48  # below either of these, the rechecks that bytes need cost more than they save
     MIN_BYTE_CLUSTERS = 48
+    MIN_PAIRED_COLUMNS = 20  # below this, adding up the pairs takes the time that they save
     MAX_BYTE_COLUMNS = 65536  # so that sums of bytes are exact in float32
 
 
@@ -80,6 +81,7 @@ cdef struct Codebook:
     # `codes.step` holds a score's factor of -2 as well.
     Codes codes
     int32_t* center  # in each slot
+    bint paired  # the centres fill half a vector at most, so a load gets two words of each, in half as many steps
 
 
 cdef struct EncoderScratch:
@@ -90,6 +92,11 @@ cdef struct EncoderScratch:
 cdef inline bint bytes_pay(int64_t d, int64_t k) noexcept nogil:
     """Whether the quicker products make up for more exact rechecks."""
     return HAS_BYTES and MIN_BYTE_COLUMNS <= d <= MAX_BYTE_COLUMNS and k >= MIN_BYTE_CLUSTERS
+
+
+cdef inline bint pairs_pay(int64_t d, int64_t k) noexcept nogil:
+    """Such centres are too few for bytes."""
+    return HAS_PAIRS and 2 * k <= LANES and d >= MIN_PAIRED_COLUMNS
 
 
 cdef inline Quantizer new_quantizer(const Frame* frame, int64_t d, bint as_bytes) noexcept nogil:
@@ -306,6 +313,7 @@ cdef inline void open_codebook(Codebook* book, Arena* arena, int64_t d, int64_t 
     cdef int64_t slots = round_up(k, LANES)
     cdef int32_t* words = new_int32s(arena, slots * max_words_per_point(d))
     book.center = new_int32s(arena, slots)
+    book.paired = False
     if failed(arena.context):
         return
     book.codes = codes_in(words, ceil_div(d, SHORTS_PER_WORD), slots)
@@ -342,9 +350,14 @@ cdef inline void encode_center_rows(
 
     cdef int32_t* words = book.codes.words + slot * quantizer.depth
     cdef int32_t bias_bits = <int32_t>(<uint32_t>BYTE_BIAS * 0x01010101u) if quantizer.as_bytes else 0
-    for j in range(quantizer.depth):
-        for r in range(LANES):
-            words[j * LANES + r] = codes.words[r * quantizer.stride + j] ^ bias_bits
+    if book.paired:
+        for j in range(ceil_div(quantizer.depth, 2)):
+            for r in range(LANES // 2):
+                memcpy(words + j * LANES + 2 * r, codes.words + r * quantizer.stride + 2 * j, 2 * sizeof(int32_t))
+    else:
+        for j in range(quantizer.depth):
+            for r in range(LANES):
+                words[j * LANES + r] = codes.words[r * quantizer.stride + j] ^ bias_bits
     cdef unsigned present = first_lanes(count)
     f_store(book.codes.norm + slot, f_where(present, f_load(codes.norm), f_set(PADDING_NORM)))
     f_store(book.codes.step + slot, f_mul(f_load(codes.step), f_set(-2)))

@@ -17,9 +17,10 @@ from ..runtime.simd cimport LANES, f_add, f_min, f_set, f_sub, vf
 from .bisection cimport order_centers
 from .codes cimport (
     Codebook, Codes, EncoderScratch, Quantizer, carve_encoder_scratch, encode_centers, new_quantizer, open_codebook,
+    pairs_pay,
 )
 from .error_bounds cimport MIN_LENGTH, center_error_above, distance_above, scored_distance_below
-from .scores cimport Scorer, scorer_for
+from .scores cimport Scorer, score_pairs, scorer_for
 from .tags cimport tag_mask_for
 
 
@@ -66,6 +67,9 @@ cdef inline void open_groups(CenterGroups* groups, Arena* arena, int64_t max_cou
     if keep_previous:
         groups.previous = new_doubles(arena, k * d)
     open_codebook(&groups.book, arena, d, k)
+    if pairs_pay(d, k):
+        groups.book.paired = True
+        groups.score = score_pairs
     groups.group_of = new_int32s(arena, round_up(k, LANES))
     groups.drift = new_floats(arena, round_up(k, LANES))
     groups.group_drift = new_floats(arena, groups.count)

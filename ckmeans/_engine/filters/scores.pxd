@@ -7,8 +7,8 @@ from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.memory cimport CACHE_LINE
 from ..runtime.simd cimport (
     BYTE_BIAS, HAS_BYTES, LANES, TILE_ROWS, f_add, f_bits, f_fma, f_le, f_least, f_load, f_min, f_mul, f_of_ints, f_set,
-    f_store, i_dot_bytes, i_dot_shorts, i_evens, i_load, i_max, i_min, i_odds, i_set, i_store, i_store_masked,
-    prefetch_far, vf, vi,
+    f_store, i_add, i_dot_bytes, i_dot_shorts, i_evens, i_load, i_max, i_min, i_odds, i_set, i_set_pair, i_store,
+    i_store_masked, prefetch_far, vf, vi,
 )
 from ..runtime.vectors cimport MAX_LANES, f_where, numbers_from
 from .codes cimport Codes, Quantizer
@@ -72,10 +72,16 @@ cdef struct FourRows:
     TileRow a, b, c, d
 
 
+cdef enum Variant:
+    BYTES
+    SHORTS
+    UNSTORED_SHORTS  # whose scores are not wanted
+    PAIRED_SHORTS  # as in `Codebook.paired`
+
+
 cdef struct TileKind:
     # Constants at each call, so that each kind of tile is compiled on its own.
-    bint as_bytes
-    bint stores  # its scores
+    Variant variant
     bint wide  # two vectors of centres, not one
     bint opens_run  # no scores come before it
 
@@ -108,7 +114,7 @@ cdef inline Trickle prefetch_some(const Scoring* job) noexcept nogil:
 cdef inline TileRow begin_row(const Scoring* job, int64_t place, TileKind kind) noexcept nogil:
     cdef TileRow row
     row.words = job.rows.words + place * job.stride
-    row.dots.left = i_set(job.rows.bias[place] if kind.as_bytes and BYTE_BIAS else 0)
+    row.dots.left = i_set(job.rows.bias[place] if kind.variant == BYTES and BYTE_BIAS else 0)
     row.dots.right = row.dots.left
     return row
 
@@ -121,11 +127,11 @@ cdef inline void begin_four(FourRows* rows, const Scoring* job, const int32_t* p
 
 
 cdef inline vi add_dot(vi total, vi column, vi word, TileKind kind) noexcept nogil:
-    return i_dot_bytes(total, column, word) if kind.as_bytes else i_dot_shorts(total, column, word)
+    return i_dot_bytes(total, column, word) if kind.variant == BYTES else i_dot_shorts(total, column, word)
 
 
 cdef inline void multiply_row(TileRow* row, int64_t j, const VectorPair* column, TileKind kind) noexcept nogil:
-    cdef vi word = i_set(row.words[j])
+    cdef vi word = i_set_pair(row.words + 2 * j) if kind.variant == PAIRED_SHORTS else i_set(row.words[j])
     row.dots.left = add_dot(row.dots.left, column.left, word, kind)
     if kind.wide:
         row.dots.right = add_dot(row.dots.right, column.right, word, kind)
@@ -143,8 +149,8 @@ cdef inline void load_centers(TileCenters* out, int v, const Scoring* job, int64
     out.steps[v] = f_load(job.centers.step + slot)
     out.norms[v] = f_load(job.centers.norm + slot)
     out.tags[v] = numbers_from(slot - job.start)
-    out.lengths[v] = f_mul(f_load(job.centers.length + slot), factor) if kind.as_bytes else f_set(0)
-    out.errors[v] = f_mul(f_load(job.centers.error + slot), factor) if kind.as_bytes else f_set(0)
+    out.lengths[v] = f_mul(f_load(job.centers.length + slot), factor) if kind.variant == BYTES else f_set(0)
+    out.errors[v] = f_mul(f_load(job.centers.error + slot), factor) if kind.variant == BYTES else f_set(0)
 
 
 cdef inline vi finish_vector(
@@ -152,11 +158,11 @@ cdef inline vi finish_vector(
 ) noexcept nogil:
     """Turn a row's dot products with vector v into scores. Store those, and return them tagged."""
     cdef vf score = f_add(centers.norms[v], f_set(job.rows.norm[place]))
-    if kind.as_bytes:
+    if kind.variant == BYTES:
         score = f_fma(centers.lengths[v], f_set(job.rows.error[place]), score)
         score = f_fma(centers.errors[v], f_set(job.rows.length[place]), score)
     score = f_fma(f_mul(f_of_ints(dots), centers.steps[v]), f_set(job.rows.step[place]), score)
-    if kind.stores:
+    if kind.variant != UNSTORED_SHORTS:
         f_store(out + v * LANES, score)
     return tagged(score, centers.score_bits, centers.tags[v])
 
@@ -166,7 +172,10 @@ cdef inline void finish_row(
     vi* first, vi* second, TileKind kind,
 ) noexcept nogil:
     cdef vi right
-    cdef vi best = finish_vector(job, centers, 0, row.dots.left, place, out, kind)
+    cdef vi left = row.dots.left
+    if kind.variant == PAIRED_SHORTS:
+        left = i_add(i_evens(left, left), i_odds(left, left))
+    cdef vi best = finish_vector(job, centers, 0, left, place, out, kind)
     cdef vi runner_up = f_bits(f_set(PADDING_NORM))
     if kind.wide:
         right = finish_vector(job, centers, 1, row.dots.right, place, out, kind)
@@ -236,22 +245,20 @@ cdef inline void score_tiles(
         score_tile(job, at + r, slot, first + r, second + r, trickle, kind)
 
 
-cdef inline void score_run(
-    const Scoring* job, int64_t at, vi* first, vi* second, bint as_bytes, bint stores
-) noexcept nogil:
+cdef inline void score_run(const Scoring* job, int64_t at, vi* first, vi* second, Variant variant) noexcept nogil:
     """The same against all the centres of the run."""
     cdef Trickle trickle = prefetch_some(job)
     cdef int64_t slot
     cdef int64_t width = job.stop - job.start
-    if width == LANES:
-        score_tiles(job, at, job.start, first, second, &trickle, TileKind(as_bytes, stores, wide=False, opens_run=True))
+    if variant == PAIRED_SHORTS or width == LANES:
+        score_tiles(job, at, job.start, first, second, &trickle, TileKind(variant, wide=False, opens_run=True))
         return
-    score_tiles(job, at, job.start, first, second, &trickle, TileKind(as_bytes, stores, wide=True, opens_run=True))
+    score_tiles(job, at, job.start, first, second, &trickle, TileKind(variant, wide=True, opens_run=True))
     for slot from job.start + 2 * LANES <= slot < job.stop - LANES by 2 * LANES:
-        score_tiles(job, at, slot, first, second, NULL, TileKind(as_bytes, stores, wide=True, opens_run=False))
+        score_tiles(job, at, slot, first, second, NULL, TileKind(variant, wide=True, opens_run=False))
     if width % (2 * LANES):
         slot = job.stop - LANES
-        score_tiles(job, at, slot, first, second, NULL, TileKind(as_bytes, stores, wide=False, opens_run=False))
+        score_tiles(job, at, slot, first, second, NULL, TileKind(variant, wide=False, opens_run=False))
 
 
 cdef inline void merge_lane_pairs(vi* first, vi* second, int pairs) noexcept nogil:
@@ -273,7 +280,7 @@ cdef inline void best_two_of_each(vi* first, vi* second) noexcept nogil:
     merge_lane_pairs(first, second, LANES // 16)
 
 
-cdef inline void score_rows(Scoring job, bint as_bytes, bint stores) noexcept nogil:
+cdef inline void score_rows(Scoring job, Variant variant) noexcept nogil:
     """`job` is a copy, so that the compiler knows that no store changes it."""
     cdef vi first[MAX_LANES]
     cdef vi second[MAX_LANES]
@@ -284,7 +291,7 @@ cdef inline void score_rows(Scoring job, bint as_bytes, bint stores) noexcept no
         first[r] = i_set(INT32_MAX)
         second[r] = i_set(INT32_MAX)
     for at from 0 <= at < job.count by LANES:
-        score_run(&job, at, first, second, as_bytes, stores)
+        score_run(&job, at, first, second, variant)
         best_two_of_each(first, second)
         i_store(job.firsts + at, first[0])
         i_store(job.seconds + at, second[0])
@@ -292,13 +299,19 @@ cdef inline void score_rows(Scoring job, bint as_bytes, bint stores) noexcept no
 
 cdef inline void score_shorts(const Scoring* request) noexcept nogil:
     if request.pitch == 0:
-        score_rows(request[0], as_bytes=False, stores=False)
+        score_rows(request[0], UNSTORED_SHORTS)
     else:
-        score_rows(request[0], as_bytes=False, stores=True)
+        score_rows(request[0], SHORTS)
+
+
+cdef inline void score_pairs(const Scoring* request) noexcept nogil:
+    cdef Scoring job = request[0]
+    job.depth = ceil_div(job.depth, 2)
+    score_rows(job, PAIRED_SHORTS)
 
 
 cdef inline void score_bytes(const Scoring* request) noexcept nogil:
-    score_rows(request[0], as_bytes=True, stores=True)
+    score_rows(request[0], BYTES)
 
 
 cdef inline Scorer scorer_for(const Quantizer* quantizer) noexcept nogil:

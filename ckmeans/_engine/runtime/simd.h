@@ -7,7 +7,7 @@
  * i_evens and i_odds take every other lane of a, then of b. d_pair_sums adds each pair of lanes of a, then of b.
  * i_dot_shorts adds to each lane the dot product of two int16s with two. i_dot_bytes does so for four bytes (stored
  * plus BYTE_BIAS) with four, where HAS_BYTES says that it is as quick. Their last argument is the same in every
- * lane. TILE_ROWS by two vectors fit in registers.
+ * lane or, where HAS_PAIRS, from i_set_pair, which repeats two words. TILE_ROWS by two vectors fit in registers.
  */
 #ifndef CKMEANS_SIMD_H
 #define CKMEANS_SIMD_H
@@ -44,6 +44,8 @@ OP float float_of_half(uint16_t half) {
     return half & 0x8000u ? -value : value;
 }
 
+OP int64_t both_of(const int32_t *p) { int64_t both; memcpy(&both, p, sizeof both); return both; }
+
 /* For a vd of four registers. */
 #define FOUR(v0, v1, v2, v3) vd r; r.q0 = v0; r.q1 = v1; r.q2 = v2; r.q3 = v3; return r
 #define ALL(op, a, b) FOUR(op(a.q0, b.q0), op(a.q1, b.q1), op(a.q2, b.q2), op(a.q3, b.q3))
@@ -54,6 +56,7 @@ OP float float_of_half(uint16_t half) {
 #define TILE_ROWS 8
 #define BYTE_BIAS 128
 #define HAS_BYTES 1
+#define HAS_PAIRS 1
 typedef __m512 vf;
 typedef __m512i vi;
 typedef __m512d vd;
@@ -84,6 +87,7 @@ OP vf f_of_doubles(const vd *a) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a[0])), _mm512_cvtpd_ps(a[1]), 1);
 }
 OP vi i_set(int32_t a) { return _mm512_set1_epi32(a); }
+OP vi i_set_pair(const int32_t *p) { return _mm512_set1_epi64(both_of(p)); }
 OP vi i_load(const int32_t *p) { return _mm512_loadu_si512(p); }
 OP vi i_load_bytes(const uint8_t *p, int n) { return _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((__mmask16)FIRST(n), p)); }
 OP vf f_load_halves(const uint16_t *p, int n) { return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16((__mmask16)FIRST(n), p)); }
@@ -146,6 +150,7 @@ OP double d_sum(vd a) { /* ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)) */
 #include <immintrin.h>
 #define LANES 8
 #define TILE_ROWS 4
+#define HAS_PAIRS 1
 typedef __m256 vf;
 typedef __m256i vi;
 typedef struct { __m256d lo, hi; } vd;
@@ -181,6 +186,7 @@ OP vf f_of_doubles(const vd *a) {
     return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(a->lo)), _mm256_cvtpd_ps(a->hi), 1);
 }
 OP vi i_set(int32_t a) { return _mm256_set1_epi32(a); }
+OP vi i_set_pair(const int32_t *p) { return _mm256_set1_epi64x(both_of(p)); }
 OP vi i_load(const int32_t *p) { return _mm256_loadu_si256((const vi *)p); }
 OP vi i_of_bytes(uint64_t bytes) { return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes)); }
 OP vf f_of_halves(uint64_t low, uint64_t high) { return _mm256_cvtph_ps(_mm_set_epi64x((int64_t)high, (int64_t)low)); }
@@ -568,6 +574,11 @@ OP double d_sum(vd a) { return ((a.v[0] + a.v[1]) + (a.v[2] + a.v[3])) + ((a.v[4
 #define BYTE_BIAS 0
 OP void i_store_bytes(int8_t *p, vi a) { (void)p, (void)a; }
 OP vi i_dot_bytes(vi sum, vi a, vi b) { (void)a, (void)b; return sum; }
+#endif
+
+#ifndef HAS_PAIRS /* never called */
+#define HAS_PAIRS 0
+OP vi i_set_pair(const int32_t *p) { return i_set(p[0]); }
 #endif
 
 OP vi i_gather(const int32_t *p, vi i) { return f_bits(f_gather((const float *)p, i)); }

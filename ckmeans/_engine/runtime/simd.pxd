@@ -9,6 +9,7 @@ cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside t
         TILE_ROWS
         BYTE_BIAS
         HAS_BYTES
+        HAS_PAIRS
 
     ctypedef struct vf:
         pass
@@ -51,6 +52,7 @@ cdef extern from "<simd.h>" nogil:  # in brackets, so that a stale copy beside t
     vf f_of_doubles(const vd* a)
 
     vi i_set(int32_t a)
+    vi i_set_pair(const int32_t* p)
     vi i_load(const int32_t* p)
     vi i_load_bytes(const uint8_t* p, int n)
     void i_store(int32_t* p, vi a)
