@@ -10,6 +10,8 @@
 
 Prints the best of repeated runs in seconds, then ckmeans' lead over the fastest peer and its SSE over the lowest exact
 peer's. Every SSE is recomputed here in float64 from the centres and labels that came back.
+
+With CKMEANS_ISA=avx2, the peers' OpenBLAS is held to AVX2 too. The peer `avx2` is ckmeans with that kernel.
 """
 
 import argparse
@@ -32,6 +34,7 @@ SINGLE_ROWS = 100
 ESTIMATORS = {
     "ckmeans": "ckmeans",
     "one-thread": "ckmeans",
+    "avx2": "ckmeans",
     "sklearn": "sklearn.cluster",
     "intelex": "sklearnex.cluster",
 }
@@ -153,6 +156,10 @@ def run(library: str, mode: str, names: list[str], patience: float) -> list[Resu
         env |= faiss_settings()
     if library == "one-thread":
         env["OMP_NUM_THREADS"] = "1"
+    if library == "avx2":
+        env["CKMEANS_ISA"] = "avx2"
+    if env.get("CKMEANS_ISA") == "avx2":
+        env["OPENBLAS_CORETYPE"] = "Haswell"
     results = f"[speed.measure({library!r}, {mode!r}, name, {patience}) for name in {names!r}]"
     command = [sys.executable, "-B", "-c", f"import json, speed; print(json.dumps({results}))"]
     done = subprocess.run(command, cwd=Path(__file__).parent, env=env, capture_output=True, text=True, check=False)
