@@ -9,12 +9,13 @@ import numpy as np
 
 from .._support.types import Doubles, Labels
 from .._table.columns import Column, Text, rows_of
+from .._table.spaces import numbered_axes
 from .bins import Sample
 from .phrases import Phrases
 from .profiles import profile
 from .rules import find_rules
 from .segments import Segments
-from .topics import coordinates, describe_by_words, describing_text
+from .topics import describe_by_words, describing_text
 from .traits import choose_traits
 
 ALL_ROWS = "all rows"
@@ -36,7 +37,7 @@ def explain(
     everything = Segments(np.zeros_like(labels), 1, weights)
     sample = Sample([column for column in columns if not isinstance(column, Text)], segments)
     separations = {binned.column.name: sample.separation(binned) for binned in sample.columns}
-    axes = coordinates(columns)
+    axes = {name for family in numbered_axes(columns) for name in family.names}
     text = describing_text(columns, used, axes)
     profiles = [
         profile(column, segments, everything)

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Indices
 from .._table.columns import Category, Column, Measure, Text
-from .segments import FEWEST_ROWS, Segments, shares
+from .segments import Segments, shares
 
 Profile: TypeAlias = dict[str, Any]
 Figures: TypeAlias = dict[str, Any]  # of one column in one segment; a figure that would give a row away is None
@@ -44,7 +45,7 @@ def named_levels(column: Category) -> Indices:
     """The codes of the levels that may be named, commonest first. The rest are pooled."""
     counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
     commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    return commonest[counts[commonest] >= FEWEST_ROWS]
+    return commonest[counts[commonest] >= LEAST_ROWS]
 
 
 def level_bins(column: Category, named: Indices, rows: Indices | slice = slice(None)) -> Any:
@@ -72,10 +73,10 @@ def _measure(column: Measure, segments: Segments) -> list[Figures]:
     # Terms are divided by a power of two first, which rounds nothing, so that their sum cannot overflow.
     scale = 2.0 ** len(values).bit_length()
     figures["mean"] = shares(_sums(terms / scale, segments), filled) * scale
-    fewest = {"median": FEWEST_ROWS, "q1": FEWEST_FOR_QUARTILES, "q3": FEWEST_FOR_QUARTILES, "mean": FEWEST_ROWS}
+    fewest = {"median": LEAST_ROWS, "q1": FEWEST_FOR_QUARTILES, "q3": FEWEST_FOR_QUARTILES, "mean": LEAST_ROWS}
     shown = {name: _shown(figures[name], counts >= fewest[name]) for name in figures}
     blanks = np.where(counts == segments.sizes, 0, 1 - shares(filled, segments.totals))
-    shown["blank"] = _shown(blanks, segments.sizes >= FEWEST_ROWS)
+    shown["blank"] = _shown(blanks, segments.sizes >= LEAST_ROWS)
     return [dict(zip(shown, row, strict=True)) for row in zip(*shown.values(), strict=True)]
 
 
@@ -115,7 +116,7 @@ def _weighted_quartiles(values: Doubles, weights: Doubles, starts: Indices, coun
     """
     quartiles = np.zeros((len(starts), len(QUARTILES)))
     wanted = np.array(list(QUARTILES.values()))
-    for segment in np.flatnonzero(counts >= FEWEST_ROWS):
+    for segment in np.flatnonzero(counts >= LEAST_ROWS):
         start = starts[segment]
         running = np.cumsum(weights[start : start + counts[segment]])
         below = values[start + running.searchsorted((wanted - TIE) * running[-1])]
@@ -130,7 +131,7 @@ def _category(column: Category, named: Indices, segments: Segments) -> list[Figu
     counts = totals if segments.weights is None else segments.cross(bins, len(named) + 2, weighted=False)
     filled = totals[:, 1:]
     rows = shares(filled, filled.sum(axis=1, keepdims=True)).tolist()
-    enough = counts[:, 1:].sum(axis=1) >= FEWEST_ROWS
+    enough = counts[:, 1:].sum(axis=1) >= LEAST_ROWS
     levels = [column.levels[code] for code in named]
     return [
         {
@@ -153,7 +154,7 @@ def _is_text(kind: Any) -> bool:
 
 
 def _blank_shares(blanks: Doubles, segments: Segments) -> list[float | None]:
-    return _shown(shares(blanks, segments.totals), segments.sizes >= FEWEST_ROWS)
+    return _shown(shares(blanks, segments.totals), segments.sizes >= LEAST_ROWS)
 
 
 def _shown(figures: Doubles, enough: Any) -> list[float | None]:

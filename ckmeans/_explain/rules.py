@@ -9,11 +9,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Indices
 from .._table.columns import Category, Measure
 from .bins import Binned, Sample
 from .figures import Numerals, short
-from .segments import FEWEST_ROWS, Segments, shares
+from .segments import Segments, shares
 
 Rule: TypeAlias = dict[str, Any]
 
@@ -52,7 +53,7 @@ def find_rules(
         return rules
     differences = np.column_stack([_difference(binned.totals, segments.detailed) for binned in columns])
     for segment, row in zip(segments.detailed.tolist(), differences, strict=True):
-        if segments.sizes[segment] < FEWEST_ROWS:
+        if segments.sizes[segment] < LEAST_ROWS:
             continue
         shortlist = [columns[j] for j in np.sort(np.argsort(-row, kind="stable")[:SHORTLIST])]
         inside = sample.segments.labels == segment

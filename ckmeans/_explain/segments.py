@@ -6,11 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Indices, Labels
 
-# A figure about one row is that row's cell, and one about two tells either of them the other's. So a segment, a level
-# or a word that fewer rows share is not described.
-FEWEST_ROWS = 3
 # Words are weighed against every other segment, and a rule takes a search, for this many of the largest segments.
 # Nobody reads more of them, and the work grows with the square of their number.
 MOST_DETAILED = 100
@@ -57,7 +55,7 @@ class Segments:
         weights = np.ones(len(self.labels)) if self.weights is None else self.weights
         if len(self.labels) <= size:
             return np.arange(len(self.labels)), Segments(self.labels, self.k, weights)
-        taken = np.minimum(self.sizes, max(size // self.k, FEWEST_ROWS))
+        taken = np.minimum(self.sizes, max(size // self.k, LEAST_ROWS))
         labels = np.repeat(np.arange(self.k, dtype=np.int32), taken)
         # One random row from each of `taken` equal stretches of the segment.
         stretch = np.arange(len(labels)) - (np.cumsum(taken) - taken)[labels]

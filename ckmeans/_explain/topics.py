@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._table.columns import Column, Measure, Text
+from .._table.columns import Column, Text
 from .._text.terms import HEADING, Term, telling_words
 from .figures import short
 from .phrases import Fact, Wording, distinct
@@ -21,25 +20,6 @@ SENTENCE_WORDS = 4  # a typical cell has this many; names and street addresses h
 NO_WORDS = "no words stand out"
 # In scripts that are written without spaces, a word has about two characters.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\S*[^\W\d_]\S*")
-_NUMBERED = re.compile(r"(\D*)(\d{1,6})")
-
-
-def coordinates(columns: Sequence[Column]) -> set[str]:
-    """The measures that are only axes of a space, such as e0 to e383, or PC1 to PC30.
-
-    They are numbered from 0 or 1, and hold fractions of both signs, which the answers Q1 to Q20 of a survey do not.
-    """
-    families: dict[str, dict[int, Measure]] = defaultdict(dict)
-    for column in columns:
-        if isinstance(column, Measure) and (match := _NUMBERED.fullmatch(column.name)):
-            families[match[1]][int(match[2])] = column
-    names: set[str] = set()
-    for family in families.values():
-        values = np.concatenate([column.values[:LOOKED_AT] for column in family.values()])
-        numbered = len(family) > 1 and min(family) <= 1
-        if numbered and (values < 0).any() and (values > 0).any() and (values % 1 > 0).any():
-            names.update(column.name for column in family.values())
-    return names
 
 
 def describing_text(columns: Sequence[Column], used: Collection[str], axes: Collection[str]) -> Text | None:

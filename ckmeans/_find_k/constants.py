@@ -40,4 +40,3 @@ CUT_CORES = 1 / 3  # it has none if its clusters' densest points have this share
 
 # The model
 MAX_LOST = 0.005  # a group is round if its centre alone would lose no more than this share of its sure points
-LEAST_ROWS = 3  # behind any centre that a model keeps: fewer would give rows away

@@ -4,10 +4,11 @@ import numpy as np
 
 from .._data.dataset import Dataset
 from .._metrics.pairs import centre_distances
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Labels
 from .anchors import place_anchors, settle
 from .arrays import MAX_EVIDENCE, lloyd
-from .constants import COMPONENTS, LEAST_ROWS, PIECES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
+from .constants import COMPONENTS, PIECES, RANKS, SAMPLE_ROWS, SHAPE_DIMENSION
 from .few import group_few_points
 from .gaps import Sides
 from .measure import least_distances, spacings

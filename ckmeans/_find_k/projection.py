@@ -8,8 +8,9 @@ from .._data.checks import is_sparse
 from .._data.dataset import Dataset, Part
 from .._data.dense import DenseDataset
 from .._data.sparse import SparseDataset
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Floats, Indices
-from .constants import COMPONENTS, LEAST_ROWS, SAMPLE_ROWS
+from .constants import COMPONENTS, SAMPLE_ROWS
 
 POWER_STEPS = 2  # Halko et al. (2011) find that two are enough, even where the singular values fall slowly
 

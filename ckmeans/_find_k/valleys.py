@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._metrics.pairs import centre_distances
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Indices, Labels
 from .arrays import MAX_EVIDENCE, lloyd
-from .constants import CONTRAST, DEPTH, FACING, LEAST_ROWS, LUCK, NEAR, POOLING, RANKS, STEP, VALLEY, WINDOW
+from .constants import CONTRAST, DEPTH, FACING, LUCK, NEAR, POOLING, RANKS, STEP, VALLEY, WINDOW
 from .passes import borders as border_passes
 
 

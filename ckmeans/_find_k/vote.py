@@ -9,10 +9,11 @@ import numpy as np
 from .._data.dense import DenseDataset
 from .._metrics.formulas import adjusted_rand, best_jaccard, silhouette_widths
 from .._support.arrays import overlaps
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Labels
 from .arrays import BARELY, MAX_EVIDENCE, compact, components, means, overlay
 from .communities import Graph, community_levels
-from .constants import CUT_CORES, DETOUR, LEAST_ROWS, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, STRAY
+from .constants import CUT_CORES, DETOUR, PROBES, RANKS, SAMPLE_ROWS, SHARPNESS, STRAY
 from .neighbours import Neighbours
 from .partition import Groups
 from .passes import graph as graph_passes

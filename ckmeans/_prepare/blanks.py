@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import state
 from .._find_k.arrays import lloyd
-from .._find_k.constants import LEAST_ROWS
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Floats
 
 # On real tables with a tenth of the cells blank, these fill with a mean error of 0.30 deviations. The pieces alone

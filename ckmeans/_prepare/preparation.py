@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._base import model_file, state
 from .._support.types import Doubles, Indices
-from .._table.blocks import blocks, map_blocks
+from .._table.blocks import blocks, join_blocks
 from .._table.inputs import Input, of_kind, owners
 from .blanks import Filler
 from .scaling import Scaling
@@ -22,6 +22,11 @@ class WildCells(NamedTuple):
     columns: Indices  # of the matrix
     values: Doubles
     blanked: NDArray[np.bool_]  # the others are put at their column's edge
+
+    def within(self, block: slice) -> WildCells:
+        """Those in a block of rows, counted from its start."""
+        own = slice(*self.rows.searchsorted([block.start, block.stop]))
+        return WildCells(self.rows[own] - block.start, self.columns[own], self.values[own], self.blanked[own])
 
 
 @dataclass
@@ -45,7 +50,9 @@ class Preparation:
             found.append(wild._replace(rows=wild.rows + rows.start))
             changes = changes or bool(len(wild.rows) or (self.filler and np.isnan(values[rows]).any()))
         wild = WildCells(*map(np.concatenate, zip(*found, strict=True)))
-        return map_blocks(values, self._prepared) if changes else self.scaling.apply(values), wild
+        if not changes:
+            return self.scaling.apply(values), wild
+        return join_blocks(values, lambda rows: self._prepared(values[rows], wild.within(rows)), len(values)), wild
 
     def as_numbers(self, block: NDArray[Any]) -> NDArray[Any]:
         """A copy with each level's place for its code, and NaN for every wild cell."""
@@ -134,9 +141,8 @@ class Preparation:
             numbers[:, column] = np.append(places, np.nan)[codes]
         return numbers
 
-    def _prepared(self, block: NDArray[Any]) -> NDArray[Any]:
+    def _prepared(self, block: NDArray[Any], wild: WildCells) -> NDArray[Any]:
         numbers = self._placed(block)
-        wild = self._find_wild(block)
         edges = self._edges_of(wild.columns, wild.values)
         if len(edges) and self.fences is not None:  # a code that cannot be a blank goes to the fence
             edges = np.where(np.isnan(edges), wild.values.clip(*self.fences[:, wild.columns]), edges)

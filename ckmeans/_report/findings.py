@@ -8,8 +8,9 @@ from typing import Any
 
 from .._explain.figures import percent, short
 from .._explain.profiles import Profile
-from .._explain.segments import FEWEST_ROWS, MOST_DETAILED
+from .._explain.segments import MOST_DETAILED
 from .._find_k.firmness import firmness_word
+from .._support.privacy import LEAST_ROWS
 from .._table.text import count, figure, some
 from .splits import change
 from .words import Answer
@@ -111,7 +112,7 @@ def card_notes(answer: Answer) -> list[str]:
         notes += [] if answer["words"] else [f"Each row counts by its {short(answer['weight_column'])}."]
     if any(answer["rules"]):
         notes.append("A rule is a shortcut to a segment, and is right when a row that meets it is in that segment.")
-    if min(answer["sizes"]) < FEWEST_ROWS:
+    if min(answer["sizes"]) < LEAST_ROWS:
         notes.append("A segment of one or two rows gets no figures, since they would give those rows away.")
     return [*notes, "The segments' numbers are those in the labelled table's cluster column."]
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._auto import AutoKMeans
 from .._data.checks import check_matrix, check_shape, is_sparse, unit_rows
 from .._support.extras import require
-from .._table.blocks import blocks
+from .._table.blocks import blocks, sample_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ MOST_IN_LEGEND = 16
 CROWDED = 2000  # points, above which they are drawn as pixels, and in turns
 MOST_DRAWN = 20_000  # above this, points of one cluster that would cover each other are drawn once
 GRID = 300  # cells along each axis for that thinning: a cell is smaller than the smallest marker
-AXES_SAMPLE = 2_000_000  # cells that the principal axes are found from
+AXES_SAMPLE = 2_000_000, 100  # cells, and the least rows, that the principal axes are found from
 MAIN_COLUMNS = 3  # named on a principal axis
 MAIN_PART = 0.25  # of an axis's squared length, that they must make up; the axes of an embedding have no main columns
 AXIS_LINE = 56  # characters in a line of an axis's name: what fits along the short side of a small figure
@@ -219,8 +219,7 @@ def _projection(X: NDArray[Any], names: list[str]) -> tuple[Projection, list[str
     """A map from rows to the plane, and the names of its axes."""
     if X.shape[1] <= 2:
         return lambda rows: rows[:, [0, -1]].astype(np.float64), [*names, ""]
-    rng = np.random.default_rng(0)
-    sample = X[np.sort(rng.choice(len(X), min(len(X), max(100, AXES_SAMPLE // X.shape[1])), replace=False))]
+    sample = X[sample_rows(X.shape, *AXES_SAMPLE)]
     sample = sample[np.isfinite(sample).all(axis=1)].astype(np.float64)
     if not len(sample):
         raise ValueError("X has too few rows without a NaN or an infinite value to find axes from")
@@ -228,7 +227,7 @@ def _projection(X: NDArray[Any], names: list[str]) -> tuple[Projection, list[str
     sample -= mean
     sample /= np.abs(sample).max() or 1
     # A few power iterations on a dozen directions find the first two, at a cost linear in the number of columns.
-    basis = rng.normal(size=(X.shape[1], min(X.shape[1], 12)))
+    basis = np.random.default_rng(0).normal(size=(X.shape[1], min(X.shape[1], 12)))
     for _ in range(4):
         basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
     reduced = sample @ basis

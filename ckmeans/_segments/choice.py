@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._auto import AutoKMeans
-from .._find_k.constants import LEAST_ROWS
 from .._find_k.firmness import FIRM
 from .._kmeans import KMeans
 from .._prepare.preparation import Preparation
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Labels
 from .numbering import numbered_by_size
 from .trials import Trials

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._auto import AutoKMeans
 from .._find_k.firmness import FIRM
 from .._support.arrays import overlaps, unit_of
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Labels
 from .._table.blocks import sample_rows
 from .._table.inputs import of_kind, owners
@@ -23,7 +24,6 @@ FINER = 1.5  # times the resolution, for a second look at two groups. Twice as m
 MOST_FINER = 6  # groups that a second look may put in their place
 NESTED = 0.9  # of the rows lie in the main part of their group, if one set of groups only cuts another finer
 MOST_PAIRED = 50  # of the largest groups are compared two by two
-LEAST_SPLIT_ROWS = 3  # for each segment of a split, on average
 
 
 def find_segments(fit: TableFit) -> None:
@@ -39,7 +39,7 @@ def find_segments(fit: TableFit) -> None:
     fit.k_found = found
     fit.kind = "found" if level == found else "merged"
     if level == 1 and (scout or search.inertia_ > 0):
-        most = max(len(fit.trials.pool) // LEAST_SPLIT_ROWS, 1)
+        most = max(len(fit.trials.pool) // LEAST_ROWS, 1)
         fit.estimator = best_split(fit.scaled, fit.weights, fit.trials, [k for k in SPLITS if k <= most] or [most])
         fit.estimator = without_tiny(fit.estimator, fit.scaled, fit.weights, fit.trials)
         fit.kind = "split"

@@ -59,6 +59,7 @@ class Trials:
         self.seed = seed
         self._splits: dict[int, KMeans] = {}
         self._judged: dict[tuple[bytes, bool], Trial] = {}
+        self._silhouettes: dict[bytes, float] = {}
 
     def split(self, k: int) -> tuple[KMeans, Trial]:
         """k-means on the pool."""
@@ -87,8 +88,11 @@ class Trials:
         return np.asarray(sizes / sizes.sum())
 
     def silhouette(self, labels: Labels) -> float:
-        some = sample_rows((len(labels), 1), SILHOUETTE_ROWS)
-        return mean_silhouette(self.rows[some], labels[some], self.threads)
+        key = labels.tobytes()
+        if key not in self._silhouettes:
+            some = sample_rows((len(labels), 1), SILHOUETTE_ROWS)
+            self._silhouettes[key] = mean_silhouette(self.rows[some], labels[some], self.threads)
+        return self._silhouettes[key]
 
     def _stability(self, labels: Labels, k: int, refit: Refit | None) -> Doubles:
         size = min(len(labels), max(RESAMPLE_ROWS, 20 * k))

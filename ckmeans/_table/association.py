@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from .._support.types import Doubles, Indices
+from .blocks import sample_rows
 from .columns import BLANK, Category, Measure
 from .levels import MOST_LEVELS
 
@@ -22,7 +23,7 @@ MOST_BINS = 3000  # in all. The table of their pairs takes 70 MB; columns beyond
 def find_unrelated(columns: Sequence[Measure | Category], tried: Sequence[bool]) -> dict[int, str]:
     """Among the columns that are `tried`, those that should take no part, and why."""
     n = len(columns[0].values if isinstance(columns[0], Measure) else columns[0].codes)
-    rows = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
+    rows = sample_rows((n, 1), SAMPLE_ROWS)
     bins = [_bins(column, rows) for column in columns]
     count = int(np.searchsorted(np.cumsum([codes.max() + 1 for codes in bins]), MOST_BINS, "right"))
     evidence, strength, shared = _contingencies(bins[:count])

@@ -32,19 +32,24 @@ def map_blocks(
     X: NDArray[Any], change: Callable[[NDArray[Any]], NDArray[Any]], keep: NDArray[np.bool_] | None = None
 ) -> NDArray[Any]:
     """`change(X[keep])`, for a change that treats each row by itself."""
-    if not len(X):
-        return change(X)
-    first = change(X[:1])
-    shape = (len(X) if keep is None else int(keep.sum()), first.shape[1])
-    if isinstance(X, np.memmap) and shape[0] * first.nbytes > MEMORY_BYTES:
+    if keep is None:
+        return join_blocks(X, lambda rows: change(X[rows]), len(X))
+    return join_blocks(X, lambda rows: change(X[rows][keep[rows]]), int(keep.sum()))
+
+
+def join_blocks(X: NDArray[Any], make: Callable[[slice], NDArray[Any]], length: int) -> NDArray[Any]:
+    """What `make` gives for each of X's blocks, which is `length` rows in all."""
+    first = make(slice(0, 1))
+    shape = (length, first.shape[1])
+    if isinstance(X, np.memmap) and length * shape[1] * first.itemsize > MEMORY_BYTES:
         with tempfile.TemporaryFile() as file:
             for rows in blocks(X):  # written, not mapped, so that a full disk is an error and not a crash
-                file.write(change(X[rows] if keep is None else X[rows][keep[rows]]).astype(first.dtype).tobytes())
+                file.write(make(rows).astype(first.dtype).tobytes())
             file.flush()
             return np.memmap(file, first.dtype, "r", shape=shape)
     out, end = np.empty(shape, first.dtype), 0
     for rows in blocks(X):
-        block = change(X[rows] if keep is None else X[rows][keep[rows]])
+        block = make(rows)
         out[end : end + len(block)] = block
         end += len(block)
     return out

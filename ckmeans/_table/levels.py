@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Labels
 from .blocks import sample_rows
 from .columns import BLANK, Category
@@ -15,7 +16,6 @@ from .numbers import Cells, as_text, is_missing, tidy
 from .text import printable
 
 MOST_LEVELS = 60  # that take part, the commonest first: room for the states of the USA
-LEAST_LEVEL_ROWS = 3  # a rarer level says nothing of a kind of row, and in a model it would give a row away
 COVERED = 0.8  # of a category's filled cells have such levels; names and sentences repeat less
 LOOKED_AT = 5000  # cells
 _REGIONS = {"EMEA", "APAC", "LATAM", "EU", "OC"}
@@ -47,7 +47,7 @@ def as_category(name: str, cells: Cells, forced: bool = False) -> Category | Non
 
 def shared_levels(counts: np.ndarray) -> int:
     """How many of the levels take part, given their falling counts."""
-    return min(MOST_LEVELS, int(np.count_nonzero(counts >= LEAST_LEVEL_ROWS)))
+    return min(MOST_LEVELS, int(np.count_nonzero(counts >= LEAST_ROWS)))
 
 
 def match_levels(cells: Cells, levels: list[str]) -> tuple[Labels, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from .._support.progress import Progress
 from .._support.types import Doubles, Floats
 from .._text.embed import DEFAULT_MODEL, model_identity
 from .association import find_unrelated
-from .blocks import sample_rows
 from .columns import BLANK, Category, Column, Measure, Text, rows_of
 from .decimals import read_columns
 from .inputs import LEAST_EMBEDDING, Input
@@ -19,7 +17,7 @@ from .levels import shared_levels
 from .names import find_columns
 from .options import ColumnOptions
 from .selection import Selection, embedded, gather, gather_array, level_numbers
-from .spaces import SAMPLE, is_one_space
+from .spaces import numbered_axes
 from .suspects import known_by_place, total_rows
 from .table import Table
 from .text import some
@@ -133,7 +131,9 @@ def _unfit(readings: dict[int, Reading], named: Named, categories: str) -> dict[
         return {i: why for i, why in reasons.items() if why != "constant" or type(readings[i].column) is not Measure}
     columns = {i: one.column for i, one in readings.items() if i not in reasons}
     wide = [i for i, one in columns.items() if isinstance(one, Vectors) and one.values.shape[1] >= LEAST_EMBEDDING]
-    wide = wide or _numbered_axes(columns)
+    if not wide:
+        spread_out = {name for axes in numbered_axes(columns.values()) if axes.is_embedding for name in axes.names}
+        wide = [i for i, one in columns.items() if one and one.name in spread_out]
     if wide:
         return reasons | {i: "beside an embedding, so only described" for i in columns if i not in wide}
     scalars = {i: one for i, one in columns.items() if isinstance(one, Measure | Category)}
@@ -143,20 +143,6 @@ def _unfit(readings: dict[int, Reading], named: Named, categories: str) -> dict[
     places = list(scalars)
     unrelated = {places[at]: why for at, why in find_unrelated(list(scalars.values()), tried).items()}
     return reasons | unrelated if len(unrelated) < len(columns) else reasons
-
-
-def _numbered_axes(columns: dict[int, Column | Vectors | None]) -> list[int]:
-    """The columns of an embedding that is spread over many, such as e0 to e383, or PC1 to PC30."""
-    families: dict[str, dict[int, Floats]] = defaultdict(dict)
-    for i, column in columns.items():
-        if isinstance(column, Measure) and (stem := column.name.rstrip("0123456789")) != column.name:
-            families[stem][i] = column.values
-    family = max(families.values(), key=len, default={})
-    if not family:
-        return []
-    rows = sample_rows((len(next(iter(family.values()))), len(family)), *SAMPLE)
-    sample = np.column_stack([values[rows] for values in family.values()]).astype(np.float64)
-    return list(family) if (sample < 0).any() and is_one_space(sample) else []  # weeks and questions have no sign
 
 
 def _has_few_values(column: Measure | Category) -> bool:
@@ -177,7 +163,7 @@ def _encode(
     if isinstance(column, Vectors) and not options.geo:
         return Input(name, "vector", column.values.shape[1]), column.values
     if isinstance(column, Text) and is_text:
-        model = model_identity(options.text_model or DEFAULT_MODEL)
+        model = model_identity(options.text_model or DEFAULT_MODEL, progress)
         vectors = embedded(column.cells, model, name, progress)
         return Input(name, "text", vectors.shape[1], text_model=model), vectors
     hint = " and no levels that repeat; --text clusters sentences" if column and not options.geo else ""

@@ -5,10 +5,16 @@ Such axes are on one scale already, and mean little one by one. A rare kind of r
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from .._support.types import Doubles
-from .blocks import mean_and_spread
+from .blocks import mean_and_spread, sample_rows
+from .columns import Measure
 
 SAMPLE = 1 << 18, 500, 20_000  # cells, and the least and most rows, that columns are judged by
 LEAST_AXES = 6  # whose spreads fall in order by chance once in 720 tables
@@ -17,6 +23,36 @@ ALIKE = 3  # times the median spread, which nine in ten of those stay under
 MOST_ANSWERS = 15  # with its codes, on the scale of a survey, whose items have like spreads too
 SHORT_TAIL = 6  # times the upper quartile of their sizes, which all but one in 1,000 stay under. Sales by week do not
 UNCORRELATED = 0.1  # the mean size of the correlations between principal components, in a part of their rows
+_NUMBERED = re.compile(r"(.*?)([0-9]{1,6})")
+
+
+class Axes(NamedTuple):
+    names: list[str]
+    is_embedding: bool  # there are enough of them to say all about a row
+
+
+def numbered_axes(columns: Iterable[object]) -> list[Axes]:
+    """The families of measures that are only the axes of a space, such as e0 to e383, PC1 to PC30, or UMAP1 and UMAP2.
+
+    They have both signs, which weeks and questions have not. Unless they are plainly one space, they also hold
+    fractions, and are numbered from 0 or 1, which years are not.
+    """
+    families: dict[str, dict[int, Measure]] = defaultdict(dict)
+    for column in columns:
+        if isinstance(column, Measure) and (match := _NUMBERED.fullmatch(column.name)):
+            families[match[1]][int(match[2])] = column
+    found = []
+    for family in families.values():
+        if len(family) < 2:
+            continue
+        members = [family[number] for number in sorted(family)]
+        rows = sample_rows((len(members[0].values), len(members)), *SAMPLE)
+        sample = np.column_stack([column.values[rows] for column in members]).astype(np.float64)
+        if (sample < 0).any() and (sample > 0).any():
+            is_embedding = is_one_space(sample)
+            if is_embedding or (min(family) <= 1 and (sample % 1 > 0).any()):
+                found.append(Axes([column.name for column in members], is_embedding))
+    return found
 
 
 def is_one_space(sample: Doubles) -> bool:

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Floats
 from . import suspects
 from .columns import BLANK, Category, Column, Measure, Text
-from .levels import LEAST_LEVEL_ROWS, as_category
+from .levels import as_category
 from .numbers import Cells, Numbers, as_text
 from .table import Table
 from .vectors import looks_like_vectors, read_vectors
@@ -69,7 +70,7 @@ def understand(table: Table, i: int, numbers: Numbers | None, body: NDArray[np.b
 
 def _has_worded_level(cells: Cells, numbers: Numbers) -> bool:
     """Whether a few numbers and a word make a scale, as 0, 1, 2 and 3+ do."""
-    common = numbers.strays.sum() >= max(LEAST_LEVEL_ROWS, WORDED_SHARE * len(cells))
+    common = numbers.strays.sum() >= max(LEAST_ROWS, WORDED_SHARE * len(cells))
     return bool(common and len(pc.unique(cells)) <= MOST_STEPS)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Indices
 from .tokens import Kind, Tokens
 
-LEAST_TEXTS = 3  # distinct ones, behind any term: fewer would give a row away
 LONGEST_RUN = 4  # of Chinese characters in a term. Most words have two, so this is a phrase of two words
 FIRST_UNSPACED = "\u3000"  # from here to the next are Chinese and Japanese, which put no space between words
 LAST_UNSPACED = "\u9fff"
@@ -43,7 +43,7 @@ def find_phrases(tokens: Tokens) -> Phrases:
         width = int(ids.max(initial=0)) + 1
         pairs = np.sort(tokens.texts[places] * width + ids)
         pair_texts, pair_ids = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
-        shared = np.bincount(pair_ids, originals[pair_texts], width) >= LEAST_TEXTS
+        shared = np.bincount(pair_ids, originals[pair_texts], width) >= LEAST_ROWS
         kept = shared[pair_ids]
         somewhere = np.zeros(width, np.int64)
         somewhere[ids] = places

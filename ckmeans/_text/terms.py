@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._support.arrays import members
+from .._support.privacy import LEAST_ROWS
 from .._support.types import Doubles, Indices
 from .phrases import Phrases, find_phrases
 from .tokens import Kind, Tokens, tokenize
@@ -15,7 +16,6 @@ from .tokens import Kind, Tokens, tokenize
 SAMPLE_TEXTS = 100_000  # shares are then right to a few tenths of a percent
 SAMPLE_CHARACTERS = 8_000_000  # about what so many one-line texts hold, and a second's work
 SMALL_GROUP = 100  # a sample keeps so many texts of each group, or all of them
-LEAST_ROWS = 3  # of a group's, that must have a term
 LEAST_SHARE = 0.02  # a term that is rarer in a group does not describe it
 LEAST_LIFT = 2  # a term is so many times as common in its group as outside. Filler varies by less, in any language
 USUAL = 0.6  # a phrase stands for a word that is found in it in this share of the word's texts, so in most
