@@ -204,7 +204,7 @@ class TableModel:
         has_totals = frames.is_frame(X) and len(X) > 2 and find_spec("pyarrow")  # or might have, which the readers see
         if frames.is_frame(X) and not has_totals and all(one.kind == "number" and one.name in X for one in inputs):
             numbers = X[self.columns]
-            if frames.number_type(numbers) is not None:
+            if numbers.shape[1] == len(inputs) and frames.number_type(numbers) is not None:  # a name may repeat
                 return frames.to_array(numbers, np.dtype(np.float64))
         return None
 

@@ -59,14 +59,25 @@ def test_labels_line_up_whatever_the_index_and_the_types(customers):
     assert result.columns == ["age", "income", "visits", "plan"]
 
 
-def test_an_array_a_series_and_repeated_names(blobs):
+def test_an_array_and_a_series(blobs):
     X = blobs.to_numpy().copy()
     X[120, 1] = np.nan
     result = ckmeans.segment(X)
     assert np.bincount(result.labels_).tolist() == [100] * 3 and (result.predict(X) == result.labels_).all()
     assert np.bincount(ckmeans.segment(blobs.x).labels_).tolist() == [200, 100]
-    with pytest.raises(ValueError, match="unique column names"):
-        ckmeans.segment(blobs.rename(columns={"y": "x"}))
+
+
+def test_repeated_names_are_told_apart_as_in_a_file(blobs, save):
+    twice = blobs.rename(columns={"y": "x"})
+    arrow = pa.table([blobs.x, blobs.y], ["x", "x"])
+    from_file = ckmeans.segment(save(twice.to_csv(index=False)))
+    for table in (twice, arrow, arrow.to_batches()[0]):
+        result = ckmeans.segment(table)
+        assert result.columns == from_file.columns == ["x", "x (2)"]
+        assert result.labels_.tolist() == from_file.predict(table).tolist() == from_file.labels_.tolist()
+    first = ckmeans.segment(twice, 2, drop="x (2)")
+    assert first.predict(twice[99:101]).tolist() == first.labels_[99:101].tolist() == [0, 1]
+    assert list(twice) == ["x", "x"]
 
 
 @pytest.mark.parametrize(

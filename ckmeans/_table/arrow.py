@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .._support.extras import require
 from .numbers import Cells, as_text
-from .table import Table
+from .table import Table, distinct_names
 from .vectors import is_list_of_numbers
 
 FIRST_ROW = 2  # of a DataFrame, as of the file that it would be saved to, below the header
@@ -20,6 +21,7 @@ def from_frame(source: Any) -> Table:
     narwhals = require("narwhals", "cli")
     if isinstance(source, pa.RecordBatch):
         source = pa.table(source)
+    source, header = _with_distinct_names(source)
     frame = narwhals.from_native(source, allow_series=True, pass_through=True)
     if isinstance(frame, narwhals.Series):
         frame = frame.to_frame()
@@ -28,10 +30,19 @@ def from_frame(source: Any) -> Table:
     if not isinstance(frame, narwhals.DataFrame):
         raise TypeError(f"expected a pandas, polars or Arrow table, an array or a path, not a {type(source).__name__}")
     columns = [_to_arrow(series) for series in frame.iter_columns()]
-    table = from_arrow(pa.table(columns, [str(name) for name in frame.columns]), "DataFrame")
+    table = from_arrow(pa.table(columns, [str(name) for name in header or frame.columns]), "DataFrame")
     table.rows += FIRST_ROW - 1
     table.library = frame.implementation
     return table
+
+
+def _with_distinct_names(source: Any) -> tuple[Any, list[Any] | None]:
+    """The table as Narwhals takes it, and its own names. pandas and Arrow let a name repeat, and polars does not."""
+    if isinstance(source, pa.Table):
+        return source.rename_columns(distinct_names(source.column_names)), source.column_names
+    if isinstance(source, pd.DataFrame) and not source.columns.is_unique:
+        return source.set_axis(range(source.shape[1]), axis=1), list(source.columns)
+    return source, None
 
 
 def like(table: Table, frame: Any) -> Any:

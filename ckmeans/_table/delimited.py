@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from .header import TOP_COLUMNS, TOP_ROWS, below_header, filled_rows
+from .header import TOP_COLUMNS, TOP_ROWS, below_header
 from .numbers import Cells, as_text, is_missing, is_number, sample
 from .options import SEPARATORS, ReadOptions
-from .table import Table
+from .table import Table, filled_rows
 
 TOP_CHARS = 1 << 18  # guessed from: room for a long preamble, and a few milliseconds to split
 _HINT = re.compile(r'"?sep=(?P<separator>[ -~\t])"?(?=[\r\n])')  # a first line that is meant for Excel
@@ -42,11 +43,11 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
     rows = list(_split(top, separator))
     width = _usual_width(_data_rows(top, separator))
     columns = _columns(text, separator, width, max(width, *map(len, rows)))
-    table = below_header(columns, options.header)
+    table = below_header(columns, options.header, lambda filled: _records(text, separator, columns, filled))
 
     header_row = table.read_as["header_row"]
     n_names = len(rows[header_row - 1]) if header_row and header_row <= len(rows) else 0
-    if n_names == width - 1 and filled_rows(table.cells[n_names:]).any() and _are_row_names(table.cells[0]):
+    if n_names == width - 1 and filled_rows(table.cells[n_names:]).any() and _has_row_names(table):
         table.header = ["", *table.header[:-1]]  # R gives that column no name
     elif n_names > width and separator == " ":  # names of several words: which column each is for cannot be told
         table.header = [""] * n_names
@@ -61,6 +62,18 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
     table.newline = "\r\n" if "\r\n" in top else "\n"
     table.read_as["separator"] = next((name for name in SEPARATORS if SEPARATORS[name] == separator), table.separator)
     return table
+
+
+def _records(text: str, separator: str, columns: list[Cells], filled: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The rows that are no blank lines. The parser gives the same cells for those as for a record such as `,,,`."""
+    first_lines = np.arange(len(filled))
+    for cells in filter(_has_line_ends, columns):
+        first_lines += np.cumsum(pc.count_substring_regex(cells, r"\r\n?|\n"))  # exact for rows without any
+    lines = text.encode().splitlines()  # as bytes, since text is also cut at form feeds and the like
+    padding = b" " if separator == "\t" else b" \t"
+    records = filled.copy()
+    records[~filled] = [at < len(lines) and bool(lines[at].strip(padding)) for at in first_lines[~filled].tolist()]
+    return records
 
 
 def _columns(text: str, separator: str, width: int, longest: int) -> list[Cells]:
@@ -141,8 +154,9 @@ def _has_line_ends(cells: Cells) -> bool:
     return any(b"\n" in data or b"\r" in data for data in (bytes(part.buffers()[2]) for part in cells.chunks))
 
 
-def _are_row_names(cells: Cells) -> bool:
+def _has_row_names(table: Table) -> bool:
     """R's row names are distinct, and are words, whole numbers or codes such as 12B."""
+    cells = table.cells[0].filter(filled_rows(table.cells))
     return len(pc.unique(cells)) == len(cells) and all(cell.isalnum() or not is_number(cell) for cell in sample(cells))
 
 

@@ -1,6 +1,7 @@
 """Find the table in a grid of cells: its header, below any titles, and its rows."""
 
 import re
+from collections.abc import Callable
 from itertools import compress
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .numbers import Cells, is_missing, is_number
-from .table import Table
+from .table import Table, filled_rows
 
 TOP_ROWS = 60  # rows that the guesses look at: room for a long preamble, and for data below it
 TOP_COLUMNS = 60
@@ -20,40 +21,37 @@ _UNIT = re.compile(  # in brackets, a sign, a rate, or one of the usual ones
     r"|seconds|minutes|hours|days|years|degrees|dollars|percent)\s*"
 )
 
+FindRecords = Callable[[NDArray[np.bool_]], NDArray[np.bool_]]  # from the rows that are filled, all that count
 
-def below_header(columns: list[Cells], header_row: int | None) -> Table:
-    """Cut titles, the header and empty rows away. `header_row` counts from 1; 0 means none, and None to guess it."""
-    keep = filled_rows(columns)
-    if not keep.any():
+
+def below_header(columns: list[Cells], header_row: int | None, find_records: FindRecords) -> Table:
+    """Cut titles and the header away. `header_row` counts from 1; 0 means none, and None to guess it.
+
+    An empty row stays if `find_records` counts it, so that the rows are those that pandas reads.
+    """
+    filled = filled_rows(columns)
+    if not filled.any():
         raise ValueError("the file is empty")
     if header_row is None:
-        top = int(keep.argmax())
+        top = int(filled.argmax())
         comments = pc.index(pc.starts_with(columns[0][top : top + MOST_COMMENTS], "#"), False).as_py()
         window = [cells[top : top + comments + TOP_ROWS].to_pylist() for cells in columns[:TOP_COLUMNS]]
         named, start = _guess_header(list(zip(*window, strict=True)))
-        start += top
-    elif header_row > len(keep):
-        raise ValueError(f"--header is {header_row}, but the file has {len(keep)} rows")
+        start = start + top if named or start else 0
+    elif header_row > len(filled):
+        raise ValueError(f"--header is {header_row}, but the file has {len(filled)} rows")
     else:
         named, start = header_row > 0, header_row
+    keep = filled.copy() if filled[start:].all() else find_records(filled)
     read_as = {
         "header_row": start if named else None,
-        "title_rows": int(keep[: start - 1 if named else start].sum()),
+        "title_rows": int(filled[: start - 1 if named else start].sum()),
         "empty_rows": int((~keep[start:]).sum()),
     }
     keep[:start] = False
     names = [cells[start - 1].as_py() if named else "" for cells in columns]
     body = [cells.filter(pa.array(keep)) if read_as["empty_rows"] else cells[start:] for cells in columns]
     return Table(names, np.flatnonzero(keep) + 1, body, read_as=read_as)
-
-
-def filled_rows(columns: list[Cells]) -> NDArray[np.bool_]:
-    """Which rows hold more than white space."""
-    filled = np.zeros(len(columns[0]) if columns else 0, bool)
-    for cells in columns:
-        if not filled.all():
-            filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
-    return filled
 
 
 def _guess_header(rows: list[tuple[str, ...]]) -> tuple[bool, int]:

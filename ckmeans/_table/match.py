@@ -16,7 +16,7 @@ from .names import match_columns
 from .numbers import Numbers, is_currency
 from .options import ColumnOptions
 from .select import select_for_fit
-from .selection import Selection, embedded, gather, gather_array, level_numbers
+from .selection import Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
 from .suspects import total_rows
 from .table import Table, distinct_names
 from .text import printable, some
@@ -27,6 +27,12 @@ def select_for_model(
     table: Table, inputs: list[Input], decimal: str | None, geo: bool, fill: bool, progress: Progress
 ) -> Selection:
     """Columns go by name. Those of an array, and those for a model without names, go by position."""
+    return around_empty_rows(table, lambda filled: _select(filled, inputs, decimal, geo, fill, progress))
+
+
+def _select(
+    table: Table, inputs: list[Input], decimal: str | None, geo: bool, fill: bool, progress: Progress
+) -> Selection:
     width = sum(one.width for one in inputs)
     if table.array is not None and not any(one.kind == "category" for one in inputs):
         if table.array.shape[1] == width:

@@ -16,7 +16,7 @@ from .inputs import LEAST_EMBEDDING, Input
 from .levels import shared_levels
 from .names import find_columns
 from .options import ColumnOptions
-from .selection import Selection, embedded, gather, gather_array, level_numbers
+from .selection import Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
 from .spaces import numbered_axes
 from .suspects import known_by_place, total_rows
 from .table import Table
@@ -40,6 +40,10 @@ class Named(NamedTuple):
 
 def select_for_fit(table: Table, options: ColumnOptions, progress: Progress = lambda step: None) -> Selection:
     """Take the columns that the options ask for or, without a choice, all that have something to say."""
+    return around_empty_rows(table, lambda filled: _select(filled, options, progress))
+
+
+def _select(table: Table, options: ColumnOptions, progress: Progress) -> Selection:
     names = table.names
     named = _find_named(names, options)
     reasons = _set_aside(named, len(names))

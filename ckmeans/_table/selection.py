@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,7 @@ from .blocks import are_numbers, blocks, usable_rows
 from .columns import Column
 from .inputs import Input
 from .numbers import Cells, Numbers, as_text, is_missing
-from .table import Table
+from .table import Table, filled_rows
 from .text import printable, some
 
 Mask = NDArray[np.bool_]
@@ -46,6 +46,19 @@ class Selection:
     def warn(self, message: str) -> None:
         self.warnings.append(message)
         warnings.warn(message, stacklevel=1)
+
+
+def around_empty_rows(table: Table, select: Callable[[Table], Selection]) -> Selection:
+    """Select as if the empty rows were not there, so that they sway no guess. They keep their places, unusable."""
+    filled = filled_rows([cells for i, cells in enumerate(table.cells) if i not in table.row_names])
+    if filled.all() or not filled.any():
+        return select(table)
+    selection = select(table.only(filled))
+    selection.skipped["empty"] = table.rows[~filled]
+    usable = np.zeros_like(filled)
+    usable[filled] = selection.usable
+    selection.usable = usable
+    return selection
 
 
 def gather(

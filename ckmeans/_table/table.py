@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .numbers import Cells
@@ -39,6 +40,29 @@ class Table:
     @property
     def names(self) -> list[str]:
         return distinct_names(self.header)
+
+    def only(self, rows: NDArray[np.bool_]) -> "Table":
+        """Some rows of a table of cells."""
+        return replace(
+            self,
+            rows=self.rows[rows],
+            cells=[cells.filter(pa.array(rows)) for cells in self.cells],
+            stored={i: values[rows] for i, values in self.stored.items()},
+            days={i: values[rows] for i, values in self.days.items()},
+        )
+
+
+def filled_rows(columns: list[Cells]) -> NDArray[np.bool_]:
+    """Which rows hold more than white space, nulls and NaN."""
+    filled = np.zeros(len(columns[0]) if columns else 0, bool)
+    for cells in columns:
+        if filled.all():
+            break
+        if pa.types.is_string(cells.type):
+            filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+        else:
+            filled |= ~np.asarray(pc.is_null(cells, nan_is_null=True))
+    return filled
 
 
 def distinct_names(header: list[str]) -> list[str]:

@@ -51,7 +51,8 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
 
     # A note far to the right must not bring thousands of empty columns with it.
     columns = grid.T[(grid != np.array(None)).any(axis=0) | (np.arange(grid.shape[1]) < TOP_COLUMNS)]
-    table = below_header([pa.array(map(_spell, column), pa.string()) for column in columns], options.header)
+    spelled = [pa.array(map(_spell, column), pa.string()) for column in columns]
+    table = below_header(spelled, options.header, _down_to_the_last)
     for i, column in enumerate(columns):
         values = column[table.rows - 1]
         table.stored[i] = stored_numbers(values)
@@ -74,6 +75,11 @@ def _opening() -> Iterator[None]:
             yield
     except Exception as error:  # the libraries pass on whatever their zip and XML readers raise
         raise ValueError(f"the file is not a readable .xlsx, .xls or .ods workbook: {error}") from None
+
+
+def _down_to_the_last(filled: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A sheet has no end of its own, so its table ends with the last filled row."""
+    return np.logical_or.accumulate(filled[::-1])[::-1].copy()
 
 
 def _count_numbers(sheet: CalamineSheet) -> int:
