@@ -211,3 +211,28 @@ def test_any_table_gets_a_whole_answer_or_a_reason(tmp_path_factory, table):
     assert result.answer()["sizes"] == np.bincount(result.labels_[result.labels_ >= 0]).tolist()
     result.save(path := tmp_path_factory.getbasetemp() / "any.json")
     assert (ckmeans.load(path).predict(table) == result.labels_).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 7, "trace": True}, {"k": range(4, 6)}])
+def test_the_order_of_the_columns_changes_nothing(options, customers):
+    rng = np.random.default_rng(0)
+    table = customers.drop(columns=["name", "churn"]).assign(age=customers.age + rng.normal(0, 9, 300))
+    table["tier"] = table.plan.map({"basic": 1, "family": 2, "senior": 5})  # the same again, as a number
+    table["label"] = table.plan.str.upper() + "!"
+    table = table.mask(rng.random(table.shape) < 0.1)
+    results = [ckmeans.segment(table[names], **options) for names in (table.columns, table.columns[::-1])]
+    first, second = (result.answer() for result in results)
+    assert results[0].labels_.tolist() == results[1].labels_.tolist() == results[1].predict(table).tolist()
+    assert first["columns"] == second["columns"][::-1] and first["columns_left_out"] == second["columns_left_out"]
+    for key in ("sse", "stability"):
+        assert first[key] == pytest.approx(second[key], rel=1e-9)
+    np.testing.assert_allclose(results[0].cluster_centers_, results[1].cluster_centers_[:, ::-1], rtol=1e-9)
+    for one, other in zip(first.get("trace", []), second.get("trace", []), strict=True):
+        np.testing.assert_allclose(one["centers"], np.fliplr(other["centers"]), rtol=1e-9)
+
+
+def test_principal_components_are_known_in_any_order():
+    X = np.random.default_rng(0).normal(size=(200, 12)) * 0.7 ** np.arange(12)
+    table = pd.DataFrame(X).add_prefix("PC").assign(size=X[:, 0] + 9).iloc[:, ::-1]
+    result = ckmeans.segment(table, 2)
+    assert (result.columns, result.scaling.kind) == (list(table)[1:], "none")

@@ -9,7 +9,7 @@ import numpy as np
 from .._base import state
 from .._find_k.arrays import lloyd
 from .._support.privacy import LEAST_ROWS
-from .._support.types import Doubles, Floats
+from .._support.types import Doubles, Floats, Indices
 
 # On real tables with a tenth of the cells blank, these fill with a mean error of 0.30 deviations. The pieces alone
 # have 0.36, one regression 0.34, and the mean of the ten nearest rows 0.33.
@@ -38,8 +38,19 @@ class Filler:
     foretold: np.ndarray  # for each column, whether the others tell much of it
 
     @classmethod
-    def fit(cls, sample: Doubles, origin: Doubles, spread: float) -> Filler:
-        rows = np.unique(((sample - origin) / spread).clip(-FAR, FAR), axis=0)  # so that no piece is one row's copies
+    def fit(cls, sample: Doubles, origin: Doubles, spread: float, order: Indices) -> Filler:
+        """The pieces depend on the order that the columns are taken in."""
+        rows = np.unique(((sample - origin) / spread).clip(-FAR, FAR)[:, order], axis=0)  # no piece is one row's copies
+        filler = cls._fit_rows(rows, origin, spread)
+        back = np.argsort(order)
+        filler.centers = filler.centers.take(back, axis=1)
+        filler.foretold = filler.foretold[back]
+        if filler.slopes.size:
+            filler.slopes = filler.slopes[np.ix_(back, back)]
+        return filler
+
+    @classmethod
+    def _fit_rows(cls, rows: Doubles, origin: Doubles, spread: float) -> Filler:
         n, width = rows.shape
         count = min(max(n // PIECE_ROWS, min(n // (2 * LEAST_ROWS), 8), 1), MOST_PIECES, MOST_CELLS // width or 1)
         blank = np.isnan(rows)
@@ -57,17 +68,17 @@ class Filler:
             variance = max(float(np.mean(residuals**2)), 1e-6)
             slopes = _slopes(residuals, variance)
             filler = cls(origin, spread, centers[kept], sizes[kept], variance, slopes, foretold)
-            filled = np.where(blank, filler._expected(rows), rows) if blank.any() else rows
+            filled = np.where(blank, filler._expected(rows, np.arange(width)), rows) if blank.any() else rows
         return filler
 
-    def fill(self, block: Floats) -> None:
-        """Fill a block of rows in place."""
+    def fill(self, block: Floats, order: Indices) -> None:
+        """Fill a block of rows in place, taking each row's blanks in this order of the columns."""
         blank = np.isnan(block)
         incomplete = np.flatnonzero(blank.any(axis=1))
         for start in range(0, len(incomplete), BATCH_ROWS):
             some = incomplete[start : start + BATCH_ROWS]
             rows = block[some]
-            expected = self._expected(((rows - self.origin) / self.spread).clip(-FAR, FAR))
+            expected = self._expected(((rows - self.origin) / self.spread).clip(-FAR, FAR), order)
             block[some] = np.where(blank[some], self.origin + self.spread * expected, rows)
 
     def check(self, width: int) -> None:
@@ -80,7 +91,7 @@ class Filler:
         shape = (width, width) if np.size(self.slopes) else (0, 0)
         state.check_array(self.slopes, "the filler's slopes", state.DOUBLES, shape, -FAR, FAR)
 
-    def _expected(self, rows: Doubles) -> Doubles:
+    def _expected(self, rows: Doubles, order: Indices) -> Doubles:
         """Right in the blank cells only."""
         blank = np.isnan(rows)
         terms = np.vstack([2 * self.centers.T, -(self.centers.T**2)]) / (2 * self.variance)
@@ -92,7 +103,7 @@ class Filler:
             return expected
         most = MOST_CORRECTION * self.variance**0.5
         residuals = np.where(blank, 0, (rows - expected).clip(-most, most))
-        gaps = [(column, np.flatnonzero(blank[:, column])) for column in np.flatnonzero(blank.any(axis=0))]
+        gaps = [(column, np.flatnonzero(blank[:, column])) for column in order[blank[:, order].any(axis=0)]]
         for column, at in SWEEPS * gaps:
             residuals[at, column] = residuals[at] @ self.slopes[column]
         return expected + residuals

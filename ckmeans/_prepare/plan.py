@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._support.arrays import unit_of
-from .._support.types import Doubles
+from .._support.types import Doubles, Indices
 from .._table.blocks import blocks, mean_and_spread, sample_rows
 from .._table.inputs import LEAST_EMBEDDING, Input, of_kind, owners
-from .._table.spaces import SAMPLE, is_one_space
+from .._table.spaces import SAMPLE, are_numbered, is_one_space
 from .blanks import Filler
 from .places import place_levels
 from .preparation import Preparation
@@ -39,17 +39,18 @@ def plan_preparation(
         return Plan(Preparation(inputs, Scaling("geo")))
     sample = np.asarray(values[sample_rows(values.shape, *SAMPLE)], np.float64)
     numeric = of_kind(inputs, "number")
-    one_space = metric == "cosine" or (bool(numeric.all()) and is_one_space(sample))
-    tails = [measure_tails(sample[:, j]) if numeric[j] and not one_space else Tails() for j in range(len(numeric))]
     preparation = Preparation(inputs)
+    axes = preparation.order if are_numbered(one.name for one in inputs) else slice(None)  # PC1 comes first
+    one_space = metric == "cosine" or (bool(numeric.all()) and is_one_space(sample[:, axes]))
+    tails = [measure_tails(sample[:, j]) if numeric[j] and not one_space else Tails() for j in range(len(numeric))]
     tame = sample
     if fence and numeric.any() and not one_space:
         preparation.fences = low, high = np.array([one.fences for one in tails]).T
         preparation.edges = np.array([one.edges for one in tails]).T
         tame = np.where((sample < low) | (sample > high), np.nan, sample)
-        one_space = bool(numeric.all()) and is_one_space(tame)
+        one_space = bool(numeric.all()) and is_one_space(tame[:, axes])
     units = np.array([one.log_unit for one in tails])
-    preparation.places = _place_categories(inputs, tame, units)
+    preparation.places = _place_categories(inputs, tame, units, preparation.order)
 
     reason = None
     mixed = len(inputs) > 1 and not numeric.all()
@@ -92,17 +93,20 @@ def _least_sizes(values: NDArray[Any], preparation: Preparation) -> Doubles:
     return np.asarray(np.min([size.min(axis=0, where=size > 0, initial=1) for size in sizes], axis=0))
 
 
-def _place_categories(inputs: list[Input], sample: Doubles, units: Doubles) -> list[Doubles]:
-    levels = [len(one.levels) for one in inputs if one.kind == "category"]
-    if not levels:
+def _place_categories(inputs: list[Input], sample: Doubles, units: Doubles, order: Indices) -> list[Doubles]:
+    is_category = of_kind(inputs, "category")[order]
+    categories = order[is_category]
+    others = order[~is_category]
+    if not len(categories):
         return []
-    categories = of_kind(inputs, "category")
+    levels = [len(inputs[at].levels) for at in owners(inputs)[categories]]
     sample = sample[sample_rows((len(sample), sample.shape[1] + sum(levels)), *SAMPLE)]
-    numbers = signed_log(sample[:, ~categories], units[~categories])
+    numbers = signed_log(sample[:, others], units[others])
     if numbers.size:
         mean, spread = mean_and_spread(numbers)
         numbers = (numbers - mean) / np.where(spread > 0, spread, 1)
-    return place_levels(numbers, sample[:, categories], levels)
+    places = place_levels(numbers, sample[:, categories], levels)
+    return [places[at] for at in np.argsort(categories)]
 
 
 def _fit_scaling(scaling: Scaling, preparation: Preparation, values: NDArray[Any], bulks: Doubles) -> Scaling:
@@ -124,4 +128,4 @@ def _fit_filler(preparation: Preparation, sample: Doubles) -> Filler:
     some = sample[sample_rows(sample.shape, SAMPLE[0], SAMPLE[1], FILLER_ROWS)]
     scaled = preparation.scaling.apply(preparation.as_numbers(some))
     origin, spreads = mean_and_spread(scaled)
-    return Filler.fit(scaled, origin, 1 / unit_of(spreads))
+    return Filler.fit(scaled, origin, 1 / unit_of(spreads), preparation.order)

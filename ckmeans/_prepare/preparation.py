@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from .._base import model_file, state
 from .._support.types import Doubles, Indices
 from .._table.blocks import blocks, join_blocks
-from .._table.inputs import Input, of_kind, owners
+from .._table.inputs import Input, name_order, of_kind, owners
 from .blanks import Filler
 from .scaling import Scaling
 from .tails import is_code
@@ -40,6 +41,11 @@ class Preparation:
     places: list[Doubles] = field(default_factory=list)  # of the levels of each category
     filler: Filler | None = None
     muted: list[str] = field(default_factory=list)  # the categories that serve only to fill blanks
+
+    @cached_property
+    def order(self) -> Indices:
+        """Of the prepared rows' columns, for each step that would otherwise depend on their order in the table."""
+        return np.arange(3) if self.scaling.kind == "geo" else name_order(self.inputs)
 
     def apply(self, values: NDArray[Any]) -> tuple[NDArray[Any], WildCells]:
         """The rows to cluster, which are `values` itself if no step changes them, and the wild cells among them."""
@@ -149,5 +155,5 @@ class Preparation:
         numbers[wild.rows, wild.columns] = np.where(wild.blanked, np.nan, edges)
         scaled = self.scaling.apply(numbers)
         if self.filler:
-            self.filler.fill(scaled)
+            self.filler.fill(scaled, self.order)
         return self.mute(scaled)

@@ -15,6 +15,7 @@ from .._table.selection import check_degrees, check_directions
 from .._table.table import Table
 from .._table.text import count
 from .choice import best_split
+from .column_order import fit_in_order, is_in_order
 from .numbering import numbered_by_value
 from .options import FitOptions
 from .search import find_segments
@@ -45,7 +46,7 @@ def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progres
     if options.k:
         fit.estimator = k_means(options, options.k, len(scaled), fit.weights).set_params(callback=trace)
         with watching(lambda stage: progress(f"Clustering {len(scaled):,} rows: {stage}"), PROGRESS_SECONDS):
-            fit.estimator.fit(scaled, sample_weight=fit.weights)
+            fit_in_order(fit.estimator, scaled, fit.weights, plan.preparation.order)
     elif options.ks:
         fit.estimator = best_split(scaled, fit.weights, fit.trials, options.ks)
         fit.kind = "chosen"
@@ -53,6 +54,8 @@ def fit_table(table: Table, columns: ColumnOptions, options: FitOptions, progres
         find_segments(fit)
     if scaled.shape[1] == 1:
         fit.estimator = numbered_by_value(fit.estimator, scaled, fit.weights)
+    elif not (options.limited or is_in_order(plan.preparation.order)):
+        fit.estimator.labels_ = fit.estimator.predict(fit.scaled)  # a tie may round otherwise in the table's order
     return fit
 
 

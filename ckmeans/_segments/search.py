@@ -17,6 +17,7 @@ from .._support.types import Labels
 from .._table.blocks import sample_rows
 from .._table.inputs import of_kind, owners
 from .choice import MOST_SHAPE_COLUMNS, NEARLY_ALL, SPLITS, best_split, useful_level, without_tiny
+from .column_order import fit_in_order
 from .table_fit import TableFit
 
 SCOUT_ROWS = 2500  # fifty for the smallest segment that is of use
@@ -34,7 +35,7 @@ def find_segments(fit: TableFit) -> None:
     if scout and level > 1:
         search, found, level = _settle(fit, useful)
     if 1 < level < search.n_clusters_:
-        search.set_params(max_clusters=level).fit(fit.scaled, sample_weight=fit.weights)
+        fit_in_order(search.set_params(max_clusters=level), fit.scaled, fit.weights, fit.preparation.order)
     fit.search = fit.estimator = search
     fit.k_found = found
     fit.kind = "found" if level == found else "merged"
@@ -72,7 +73,7 @@ def _search(fit: TableFit, scaled: NDArray[Any], second_look: bool) -> AutoKMean
 
     def at(resolution: float) -> AutoKMeans:
         search = AutoKMeans(resolution=resolution, metric=fit.options.metric, random_state=fit.options.seed)
-        return search.fit(scaled, sample_weight=fit.weights)
+        return fit_in_order(search, scaled, fit.weights, fit.preparation.order)
 
     search = at(fit.options.resolution)
     doubtful = search.n_clusters_ == 2 and search.firmness_.min() < FIRM and scaled.shape[1] > MOST_SHAPE_COLUMNS

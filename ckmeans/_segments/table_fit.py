@@ -67,7 +67,7 @@ class TableFit:
 
     @cached_property
     def trials(self) -> Trials:
-        return Trials(self.scaled, self.weights, self.options.metric, self.options.seed)
+        return Trials(self.scaled, self.weights, self.options.metric, self.options.seed, self.preparation.order)
 
     @cached_property
     def norms(self) -> Norms:

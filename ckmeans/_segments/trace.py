@@ -13,7 +13,10 @@ MOST_MEMBERS = 50  # rows listed for a cluster: a lesson's data set fits, and a 
 
 
 class Trace:
-    """A `KMeans` callback that keeps each iteration in the table's own units and row numbers."""
+    """A `KMeans` callback that keeps each iteration in the table's own units and row numbers.
+
+    The fit has its columns in the preparation's order.
+    """
 
     def __init__(self, preparation: Preparation, rows: NDArray[np.int64]) -> None:
         self.preparation = preparation
@@ -28,7 +31,7 @@ class Trace:
                 "run": it.run + 1,
                 "iteration": it.iteration,
                 "sse": float(it.sse),
-                "centers": self.preparation.undo(it.centers).tolist(),
+                "centers": self.preparation.undo(it.centers[:, np.argsort(self.preparation.order)]).tolist(),
                 "sizes": sizes.tolist(),
                 "members": [rows[:MOST_MEMBERS].tolist() for rows in members],
             }

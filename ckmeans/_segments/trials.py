@@ -20,6 +20,7 @@ from .._metrics.indices import mean_silhouette
 from .._support.arrays import overlaps
 from .._support.types import Doubles, Floats, Indices, Labels
 from .._table.blocks import sample_rows
+from .column_order import fit_in_order
 
 POOL = 1 << 19, 2000, 10_000  # cells, and the least and most rows, that trials are made on
 SILHOUETTE_ROWS = 1000  # its time grows as the square, and so many give it to about 0.005
@@ -47,16 +48,18 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, scaled: NDArray[Any], weights: Doubles | None, metric: str, seed: int) -> None:
+    def __init__(self, scaled: NDArray[Any], weights: Doubles | None, metric: str, seed: int, order: Indices) -> None:
+        """`order` is that in which the columns are fitted, and in which `rows` has them."""
         counted = np.arange(len(scaled)) if weights is None else np.flatnonzero(weights)
         self.pool: Indices = counted[sample_rows((len(counted), scaled.shape[1]), *POOL)]
         self.given = np.asarray(scaled[self.pool])
-        dataset = open_dataset(self.given, metric=metric)
+        dataset = open_dataset(self.given.take(order, axis=1), metric=metric)
         self.rows = dataset.in_memory().rows
         self.threads = dataset.threads()
         self.weights = None if weights is None else weights[self.pool]
         self.metric = metric
         self.seed = seed
+        self.order = order
         self._splits: dict[int, KMeans] = {}
         self._judged: dict[tuple[bytes, bool], Trial] = {}
         self._silhouettes: dict[bytes, float] = {}
@@ -66,7 +69,7 @@ class Trials:
         if k not in self._splits:
             model = KMeans(min(k, len(self.pool)), metric=self.metric, random_state=self.seed)
             with warnings.catch_warnings(action="ignore"):  # of fewer distinct rows than k, which the caller sees
-                model.fit(self.given, sample_weight=self.weights)
+                fit_in_order(model, self.given, self.weights, self.order)
             self._splits[k] = model
         model = self._splits[k]
         return copy.copy(model), self.judge(model.labels_, len(model.cluster_centers_))

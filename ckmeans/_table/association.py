@@ -21,7 +21,22 @@ MOST_BINS = 3000  # in all. The table of their pairs takes 70 MB; columns beyond
 
 
 def find_unrelated(columns: Sequence[Measure | Category], tried: Sequence[bool]) -> dict[int, str]:
-    """Among the columns that are `tried`, those that should take no part, and why."""
+    """Among the columns that are `tried`, those that should take no part, and why.
+
+    Of those that say the same, a measure stays, or else the one with fewest blanks. Their order has no say.
+    """
+    order = sorted(range(len(columns)), key=lambda i: _precedence(columns[i]))
+    reasons = _unrelated([columns[i] for i in order], [tried[i] for i in order])
+    return {order[at]: why for at, why in reasons.items()}
+
+
+def _precedence(column: Measure | Category) -> tuple[bool, int, str]:
+    if isinstance(column, Measure):
+        return False, 0, column.name
+    return True, int(np.count_nonzero(column.codes == BLANK)), column.name
+
+
+def _unrelated(columns: Sequence[Measure | Category], tried: Sequence[bool]) -> dict[int, str]:
     n = len(columns[0].values if isinstance(columns[0], Measure) else columns[0].codes)
     rows = sample_rows((n, 1), SAMPLE_ROWS)
     bins = [_bins(column, rows) for column in columns]

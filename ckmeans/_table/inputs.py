@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from .._support.types import Indices
 
 KINDS = "number", "category", "vector", "text"
 LEAST_EMBEDDING = 16  # numbers in a vector that says all about its row. A shorter one is one column more
+LONGEST_NUMBER = 20  # digits in a name, up to which it sorts by value
 
 
 @dataclass
@@ -44,6 +46,13 @@ class Input:
 def owners(inputs: Sequence[Input]) -> Indices:
     """For each column of the matrix, the input that it comes from."""
     return np.repeat(np.arange(len(inputs)), [one.width for one in inputs])
+
+
+def name_order(inputs: Sequence[Input]) -> Indices:
+    """The matrix's columns by their inputs' names, with x2 before x10: the same however the table had them."""
+    keys = [re.sub("[0-9]+", lambda digits: digits[0].zfill(LONGEST_NUMBER), one.name) for one in inputs]
+    ranks = np.argsort(sorted(range(len(inputs)), key=lambda at: (keys[at], inputs[at].name)))
+    return np.argsort(ranks[owners(inputs)], kind="stable")
 
 
 def of_kind(inputs: Sequence[Input], *kinds: str) -> np.ndarray:

@@ -55,6 +55,10 @@ def numbered_axes(columns: Iterable[object]) -> list[Axes]:
     return found
 
 
+def are_numbered(names: Iterable[str]) -> bool:
+    return all(map(_NUMBERED.fullmatch, names))
+
+
 def is_one_space(sample: Doubles) -> bool:
     """From a sample of some columns of numbers, which may have NaN."""
     if sample.shape[1] < LEAST_AXES or len(np.unique(sample[:100])) <= MOST_ANSWERS:
