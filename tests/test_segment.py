@@ -236,3 +236,15 @@ def test_principal_components_are_known_in_any_order():
     table = pd.DataFrame(X).add_prefix("PC").assign(size=X[:, 0] + 9).iloc[:, ::-1]
     result = ckmeans.segment(table, 2)
     assert (result.columns, result.scaling.kind) == (list(table)[1:], "none")
+
+
+def test_a_code_for_unknown_is_a_blank_in_the_profiles(customers):
+    known = customers.age.mask(np.arange(300) % 25 == 0)
+    table = customers.assign(age=known.fillna(-9999))
+    for source, name in ((table, "age"), (table[["age", "income", "visits"]].to_numpy(), "column 1")):
+        (age,) = (each["all"] for each in ckmeans.segment(source, 3).answer()["profiles"] if each["column"] == name)
+        assert [age["mean"], age["blank"]] == pytest.approx([known.mean(), 0.04])
+
+
+def test_spreads_may_be_any_distance_apart(blobs):
+    assert "over 1,000,000,000,000 times" in ckmeans.segment(blobs * [1e290, 1e-290], 3).answer()["scale_reason"]

@@ -29,6 +29,7 @@ class Binned:
     """A column of the sample. Bin 0 holds the blanks."""
 
     column: Measure | Category
+    cells: Any  # each row's value or code
     bins: Any  # each row's bin
     totals: Doubles  # the weight of each segment (down) in each bin (across)
     cuts: Doubles  # of a measure: bin i + 2 begins at cuts[i]
@@ -64,11 +65,12 @@ class Sample:
         if isinstance(column, Category):
             named = named_levels(column)
             bins = level_bins(column, named, self.rows)
-            return Binned(column, bins, self.segments.cross(bins, len(named) + 2), np.empty(0), named)
+            totals = self.segments.cross(bins, len(named) + 2)
+            return Binned(column, column.codes[self.rows], bins, totals, np.empty(0), named)
         cuts = _cuts(column.values[self._balanced], min(MOST_BINS, 2 * math.isqrt(len(self.rows))))
         values = column.values[self.rows]
         bins = np.where(np.isnan(values), 0, cuts.searchsorted(values, "right") + 1).astype(np.uint8)
-        return Binned(column, bins, self.segments.cross(bins, len(cuts) + 2), cuts, np.empty(0, np.int64))
+        return Binned(column, values, bins, self.segments.cross(bins, len(cuts) + 2), cuts, np.empty(0, np.int64))
 
 
 def _balanced(segments: Segments) -> Indices:

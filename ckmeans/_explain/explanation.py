@@ -9,13 +9,13 @@ import numpy as np
 
 from .._support.types import Doubles, Labels
 from .._table.columns import Column, Text, rows_of
-from .._table.spaces import numbered_axes
-from .bins import Sample
+from .._table.spaces import LEAST_AXES, numbered_axes
+from .bins import Binned, Sample
 from .phrases import Phrases
-from .profiles import profile
+from .profiles import Profile, profile
 from .rules import find_rules
 from .segments import Segments
-from .topics import describe_by_words, describing_text
+from .topics import describe_by_words, describing_text, words_tell_much
 from .traits import choose_traits
 
 ALL_ROWS = "all rows"
@@ -44,24 +44,31 @@ def explain(
         | {"used": column.name in used, "coordinate": column.name in axes, "separation": separations.get(column.name)}
         for column in columns
     ]
-    if text:
-        description = describe_by_words(text, segments)
-    else:
+    description = describe_by_words(text, segments) if text else None
+    few_axes = 0 < len(used & axes) < LEAST_AXES  # which may as well be ordinary columns, beside unrelated notes
+    if description is None or (few_axes and not words_tell_much(description)):
         # Groups of vectors have no column of their own here, so whatever else the table holds describes them.
         telling = [binned for binned in sample.columns if binned.column.name in used] or sample.columns
-        phrases = Phrases(profiles)
-        traits = choose_traits(telling, sample.segments)
-        description = {
-            "names": phrases.names(traits),
-            "sets_apart": phrases.sets_apart(traits),
-            "rules": find_rules(telling, sample, segments, phrases.numerals),
-            "facts": [[phrases.fact(trait, i)._asdict() for trait in own] for i, own in enumerate(traits)],
-            "words": None,
-            "words_column": None,
-        }
+        description = _describe_by_columns(telling, sample, segments, profiles)
     if k == 1:
         description |= {"names": [ALL_ROWS], "rules": [None]}
-        if not text:
+        if description["words"] is None:
             description["sets_apart"] = [ALL_ROWS]
     profiles.sort(key=lambda each: (each["separation"] is None, -(each["separation"] or 0)))
     return description | {"profiles": profiles}
+
+
+def _describe_by_columns(
+    columns: Sequence[Binned], sample: Sample, segments: Segments, profiles: Sequence[Profile]
+) -> dict[str, Any]:
+    phrases = Phrases(profiles)
+    traits = choose_traits(columns, sample.segments)
+    facts = [[phrases.fact(trait, i) for trait in own] for i, own in enumerate(traits)]
+    return {
+        "names": phrases.names(traits),
+        "sets_apart": phrases.sets_apart(traits, facts),
+        "rules": find_rules(columns, sample, segments, phrases.numerals),
+        "facts": [[fact._asdict() for fact in own] for own in facts],
+        "words": None,
+        "words_column": None,
+    }

@@ -7,15 +7,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from .._table.text import printable
 from .profiles import Profile
 
 LONGEST_NAME = 48  # characters of a column's name or a level inside a phrase
-YEARS = (
-    1000,
-    2200,
-)  # a column without a unit whose quartiles lie here is written 1969; for other numbers that is harmless
+YEARS = 1800, 2200  # a column without a unit whose quartiles lie here is written 1969, which harms no other number
 PLAIN = (1e-5, 1e13)  # beyond these, numbers get an exponent
 _YES = {"yes", "y", "true"}
 _NO = {"no", "n", "false"}
@@ -71,12 +69,15 @@ class LevelNames:
     """Names a level, with its column's name unless it speaks for itself."""
 
     def __init__(self, profiles: Iterable[Profile]) -> None:
-        self.uses = Counter(level for each in profiles for level in each["all"].get("shares") or ())
+        levels = {each["column"]: list(each["all"].get("shares") or ()) for each in profiles}
+        self.uses = Counter(level for own in levels.values() for level in own)
+        self.coded = {column for column, own in levels.items() if _are_codes(own)}
 
     def __call__(self, column: str, level: str) -> str:
         name = short(column)
         answer = level.casefold()
-        if len(name.split()) <= 2 and not name.endswith("?"):  # a noun, and not a question
+        is_noun = len(name.split()) <= 2 and not name.endswith("?")  # and no question
+        if is_noun and column not in self.coded:
             if answer in _YES:
                 return name
             if answer in _NO:
@@ -85,6 +86,11 @@ class LevelNames:
         if phrase and self.uses[level] == 1 and not _AN_ANSWER.match(level):
             return short(level)
         return f"{name}{' = ' if level[-1:].isdigit() else ': '}{short(level)}"
+
+
+def _are_codes(levels: list[str]) -> bool:
+    """Whether N or NO would be no answer among these, but north or Norway."""
+    return any(level.isalpha() and len(level) <= 2 and level.casefold() not in _YES | _NO for level in levels)
 
 
 def yes_level(levels: Collection[str]) -> str | None:
@@ -104,6 +110,7 @@ def percent(share: float, extra_digits: int = 0) -> str:
     return text
 
 
+@lru_cache(maxsize=4096)  # each of thousands of segments names the same few columns
 def short(text: str) -> str:
     """A user's text on one line. A long one loses its middle, since survey questions often differ only at the end."""
     text = printable(text)

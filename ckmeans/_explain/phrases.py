@@ -5,18 +5,22 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .figures import LevelNames, Numerals, percent, short
-from .profiles import Profile
+from .profiles import Figures, Profile
 from .segments import MOST_DETAILED
 from .traits import NOTABLE, Trait
 
 NAMING_SHARE = 0.5  # a segment is named after a level only if most of its rows have it
+SELDOM = 0.2  # of a segment's rows, at most
 MIDDLING = 0.33  # Cliff's delta below which a measure is neither high nor low: the usual bound of a small effect
 LONGEST_SEGMENT_NAME = 60  # characters, beyond which a name has one part if that is enough to tell it from the others
 _UNIT = re.compile(r"(?<=\w) ?[(\[][^\s()\[\]]{1,5}[)\]]$")  # "Mass (kg)" needs it beside a figure, but not in a name
-NOTHING = "like the other rows in every column"
+_YEAR = re.compile(r"(?<![a-z])year(?![a-z])|Year(?![a-z])|YEAR(?![A-Z])")  # a word, and no part of "yearly"
+_MAIN_FIGURES = {"measure": "median", "level": "shares", "blank": "blank"}
+NOTHING = "no column sets it apart"
 
 Wording = Callable[[int], str]  # a segment's number, to words
 
@@ -47,6 +51,7 @@ class Phrases:
         self.profiles = {profile["column"]: profile for profile in profiles}
         self.numerals = {each["column"]: Numerals(each) for each in profiles if each["kind"] == "measure"}
         self.level_name = LevelNames(profiles)
+        self._figure = cache(self._write_figure)  # a name repeats its facts' figures, and each fact those of all rows
         bare = {name: _UNIT.sub("", name) for name in self.profiles}
         uses = Counter(bare.values())
         self.bare_names = {name: short(text if uses[text] == 1 else name) for name, text in bare.items()}
@@ -59,10 +64,10 @@ class Phrases:
         if not self._has_figure(trait, segment):
             return Fact(trait.column, self.tag(trait, segment))
         if trait.kind == "measure":
-            numerals = self.numerals[trait.column]
             # Where most cells hold one value, as with a count of children, only the mean shows the difference.
             figure = "mean" if own["median"] == overall["median"] and abs(trait.effect) >= NOTABLE / 2 else "median"
-            here, everywhere = (numerals.rounded(each[figure], extra_digits) for each in (own, overall))
+            here = self._figure(trait.column, own[figure], extra_digits)
+            everywhere = self._figure(trait.column, overall[figure], extra_digits)
             return Fact(trait.column, short(trait.column), here, everywhere, figure)
         if trait.kind == "blank":
             return Fact.of_share(
@@ -81,25 +86,33 @@ class Phrases:
         if trait.kind == "measure":
             numerals = self.numerals[trait.column]
             if known and with_figure:
-                return f"{short(trait.column)} around {numerals.rounded(own['median'])}"
+                return f"{short(trait.column)} around {self._figure(trait.column, own['median'], 0)}"
             if abs(trait.effect) < MIDDLING:
-                return f"mid {column}"
+                return f"{'varied' if _is_wide(own, self.profiles[trait.column]['all']) else 'mid'} {column}"
             if trait.effect < 0 and own["q1"] == own["q3"] == 0:
                 return f"no {column}"
-            low, high = ("early", "late") if numerals.is_year and "year" in column.casefold() else ("low", "high")
+            low, high = ("early", "late") if numerals.is_year and _YEAR.search(column) else ("low", "high")
             return f"{high if trait.effect > 0 else low} {column}"
         if not known:
             return f"differs in {column}"
         subject = f"{column} blank" if trait.kind == "blank" else self.level_name(trait.column, trait.level)
         if trait.effect < 0:
-            return f"{'seldom' if self._share(trait, segment) < NAMING_SHARE else 'less often'} {subject}"
+            return f"{'seldom' if self._share(trait, segment) <= SELDOM else 'less often'} {subject}"
         return subject if self._share(trait, segment) > NAMING_SHARE else f"more often {subject}"
 
-    def sets_apart(self, traits: list[list[Trait]]) -> list[str]:
-        def wording(extra_digits: int) -> Wording:
-            return lambda i: ", ".join(str(self.fact(trait, i, extra_digits)) for trait in traits[i]) or NOTHING
+    def sets_apart(self, traits: list[list[Trait]], facts: list[list[Fact]]) -> list[str]:
+        """`facts` are those of the traits, with the usual digits."""
+        usual = [", ".join(map(str, own)) or NOTHING for own in facts]
 
-        return distinct(len(traits), [wording(0), wording(2), wording(8)])
+        def finer(extra_digits: int) -> Wording:
+            def wording(i: int) -> str:
+                if not any(fact.here for fact in facts[i]):
+                    return usual[i]
+                return ", ".join(str(self.fact(trait, i, extra_digits)) for trait in traits[i])
+
+            return wording
+
+        return distinct(len(traits), [usual.__getitem__, finer(2), finer(8)])
 
     def names(self, traits: list[list[Trait]]) -> list[str]:
         def tags(i: int, with_figure: bool = False) -> list[str]:
@@ -115,9 +128,11 @@ class Phrases:
             wordings = []
         return distinct(len(traits), [*wordings, lambda i: ", ".join(tags(i, with_figure=True))])
 
+    def _write_figure(self, column: str, value: float, extra_digits: int) -> str:
+        return self.numerals[column].rounded(value, extra_digits)
+
     def _has_figure(self, trait: Trait, segment: int) -> bool:
-        figure = {"measure": "median", "level": "shares", "blank": "blank"}[trait.kind]
-        return self.profiles[trait.column]["segments"][segment][figure] is not None
+        return self.profiles[trait.column]["segments"][segment][_MAIN_FIGURES[trait.kind]] is not None
 
     def _share(self, trait: Trait, segment: int) -> float:
         own = self.profiles[trait.column]["segments"][segment]
@@ -130,16 +145,29 @@ class Phrases:
         return self._has_figure(trait, segment) and trait.effect > 0 and self._share(trait, segment) > NAMING_SHARE
 
 
+def _is_wide(own: Figures, overall: Figures) -> bool:
+    """Whether a segment's quartiles lie beyond those of all rows, as an outer ring's do. Its rows are not middling."""
+    return own["q1"] is not None and own["q1"] < overall["q1"] and own["q3"] > overall["q3"]
+
+
 def distinct(k: int, wordings: Sequence[Wording]) -> list[str]:
     """Each segment's first wording. Those that share their words move on to the next, and at last get a number."""
     words = [wordings[0](i) for i in range(k)]
+    parts = list(map(_parts, words))
     for wording in wordings[1:]:
-        words = [wording(i) if shared else words[i] for i, shared in enumerate(_are_shared(words))]
-    return [f"{words[i]} (segment {i})" if shared else words[i] for i, shared in enumerate(_are_shared(words))]
+        for i in _shared(parts):
+            words[i] = wording(i)
+            parts[i] = _parts(words[i])
+    for i in _shared(parts):
+        words[i] += f" (segment {i})"
+    return words
 
 
-def _are_shared(words: list[str]) -> list[bool]:
+def _parts(words: str) -> frozenset[str]:
     """The same parts in another order are the same words to a reader."""
-    parts = [frozenset(text.split(", ")) for text in words]
+    return frozenset(words.split(", "))
+
+
+def _shared(parts: list[frozenset[str]]) -> list[int]:
     uses = Counter(parts)
-    return [uses[own] > 1 for own in parts]
+    return [i for i, own in enumerate(parts) if uses[own] > 1]

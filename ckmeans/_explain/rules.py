@@ -35,13 +35,19 @@ class _Test:
     relation: Literal["at_least", "below", "is", "is_not"]
     value: float  # a threshold, or a level's code
 
-    def passes(self, rows: Indices | slice = slice(None)) -> Any:
-        column = self.binned.column
-        if isinstance(column, Measure):
+    def passes(self, cells: Any) -> Any:
+        """For some of its column's values or codes."""
+        if isinstance(self.binned.column, Measure):
             threshold = np.float64(self.value)  # a Python float would be rounded to a float32 column's precision
-            return column.values[rows] >= threshold if self.relation == "at_least" else column.values[rows] < threshold
-        codes = column.codes[rows]
-        return codes == int(self.value) if self.relation == "is" else (codes != int(self.value)) & (codes >= 0)
+            return cells >= threshold if self.relation == "at_least" else cells < threshold
+        return cells == int(self.value) if self.relation == "is" else (cells != int(self.value)) & (cells >= 0)
+
+    def in_sample(self) -> Any:
+        return self.passes(self.binned.cells)
+
+    def in_table(self) -> Any:
+        column = self.binned.column
+        return self.passes(column.values if isinstance(column, Measure) else column.codes)
 
 
 def find_rules(
@@ -85,7 +91,9 @@ def _search(columns: list[Binned], sample: Sample, inside: Any) -> list[_Test]:
     best: list[_Test] = []
     best_score = f_score(wanted, sample.weights.sum(), wanted) - WORTH_A_TEST + 1e-9  # of picking every row
     while columns and len(opening) < MOST_TESTS and best_score < 1 - WORTH_A_TEST:
-        tallies = [_tally(binned, rows, inside[rows], sample.weights[rows]) for binned in columns]
+        is_own = inside[rows]
+        weights = sample.weights[rows]
+        tallies = [_tally(binned, rows, is_own, weights) for binned in columns]
         hits, picked = np.concatenate(tallies, axis=1)
         if not len(hits):
             break
@@ -94,12 +102,12 @@ def _search(columns: list[Binned], sample: Sample, inside: Any) -> list[_Test]:
             best = [*opening, _test_at(int(scores.argmax()), columns, tallies)]
             best_score = scores.max()
         # A test that every remaining row passes would leave the search where it is.
-        narrows = picked < sample.weights[rows].sum() * (1 - 1e-9)
+        narrows = picked < weights.sum() * (1 - 1e-9)
         if not narrows.any():
             break
         openers = np.where(narrows, f_score(hits, picked, wanted, OPENING_BETA).round(9), -1)
         opening.append(_test_at(int(openers.argmax()), columns, tallies))
-        rows = rows[opening[-1].passes(sample.rows[rows])]
+        rows = rows[opening[-1].in_sample()[rows]]
         if len(_conditions(opening)) == MOST_CONDITIONS:
             columns = [test.binned for test in opening if isinstance(test.binned.column, Measure)]
     return _without_idle(best, sample, inside)
@@ -120,9 +128,8 @@ def _test_at(place: int, columns: list[Binned], tallies: list[Doubles]) -> _Test
             opposite, i = divmod(place, tally.shape[1] // 2)
             if isinstance(binned.column, Measure):
                 return _Test(binned, "at_least" if opposite else "below", float(binned.cuts[i]))
-            if (
-                opposite and len(binned.named) == len(binned.column.levels) == 2
-            ):  # "is Yes" reads better than "is not No"
+            has_two_levels = len(binned.named) == len(binned.column.levels) == 2
+            if opposite and has_two_levels:  # "is Yes" reads better than "is not No"
                 return _Test(binned, "is", float(binned.named[1 - i]))
             return _Test(binned, "is_not" if opposite else "is", float(binned.named[i]))
         place -= tally.shape[1]
@@ -130,15 +137,17 @@ def _test_at(place: int, columns: list[Binned], tallies: list[Doubles]) -> _Test
 
 
 def _passing(tests: Sequence[_Test], sample: Sample) -> Any:
-    return np.logical_and.reduce([np.ones(len(sample.rows), bool), *(test.passes(sample.rows) for test in tests)])
+    return np.logical_and.reduce([np.ones(len(sample.rows), bool), *(test.in_sample() for test in tests)])
 
 
 def _without_idle(tests: list[_Test], sample: Sample, inside: Any) -> list[_Test]:
     """Drop opening tests that later ones have made all but needless."""
+    wanted = sample.weights[inside].sum()
 
     def score(kept: list[_Test]) -> float:
-        picked = sample.weights * _passing(kept, sample)
-        return float(f_score(picked[inside].sum(), picked.sum(), sample.weights[inside].sum()))
+        rows = np.flatnonzero(_passing(kept, sample))
+        picked = sample.weights[rows]
+        return float(f_score(picked[inside[rows]].sum(), picked.sum(), wanted))
 
     for i in reversed(range(len(tests) - 1)):
         fewer = tests[:i] + tests[i + 1 :]
@@ -152,9 +161,9 @@ def _rounded(test: _Test, others: list[_Test], sample: Sample, inside: Any) -> _
     column = test.binned.column
     if not isinstance(column, Measure):
         return test
-    values = column.values[sample.rows].astype(np.float64)
+    values = test.binned.cells
     rows = np.flatnonzero(_passing(others, sample) & ~np.isnan(values))
-    steps, step_of_row = np.unique(values[rows], return_inverse=True)
+    steps, step_of_row = np.unique(values[rows].astype(np.float64), return_inverse=True)
     if len(steps) < 2:
         return test
     weights = sample.weights[rows]
@@ -215,7 +224,7 @@ def _described(tests: list[_Test], numerals: Mapping[str, Numerals]) -> Rule:
 
 
 def _tried(tests: list[_Test], segment: int, segments: Segments) -> Rule:
-    picked = np.flatnonzero(np.logical_and.reduce([test.passes() for test in tests]))
+    picked = np.flatnonzero(np.logical_and.reduce([test.in_table() for test in tests]))
     weights = None if segments.weights is None else segments.weights[picked]
     totals = np.bincount(segments.labels[picked], weights, segments.k)
     hits = float(totals[segment])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._table.columns import Column, Text
+from .._table.columns import Column, Measure, Text
 from .._text.terms import HEADING, Term, telling_words
 from .figures import short
 from .phrases import Fact, Wording, distinct
@@ -17,6 +17,7 @@ from .segments import Segments
 
 LOOKED_AT = 200  # cells that decide what a column holds
 SENTENCE_WORDS = 4  # a typical cell has this many; names and street addresses have two or three
+TELLING_SHARE = 0.2  # of a segment's texts. Among notes that have nothing to do with it, chance gives a word under 0.1
 NO_WORDS = "no words stand out"
 # In scripts that are written without spaces, a word has about two characters.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\S*[^\W\d_]\S*")
@@ -27,8 +28,9 @@ def describing_text(columns: Sequence[Column], used: Collection[str], axes: Coll
     texts = [column for column in columns if isinstance(column, Text)]
     if embedded := [column for column in texts if column.name in used]:
         return embedded[0]
-    fitted = [column.name for column in columns if column.name in used]
-    if fitted and not any(name in axes for name in fitted):
+    fitted = [column for column in columns if column.name in used]
+    measures = {column.name for column in fitted if isinstance(column, Measure)}
+    if fitted and not (measures and measures <= set(axes)):
         return None
     longest = max(texts, key=_typical_words, default=None)
     return longest if longest and _typical_words(longest) >= SENTENCE_WORDS else None
@@ -36,7 +38,8 @@ def describing_text(columns: Sequence[Column], used: Collection[str], axes: Coll
 
 def _typical_words(column: Text) -> float:
     rows = np.linspace(0, len(column.cells) - 1, min(LOOKED_AT, len(column.cells))).astype(np.int64)
-    return float(np.median([len(_WORD.findall(str(cell or "")[:500])) for cell in column.cells.take(rows).to_pylist()]))
+    counts = [len(_WORD.findall(str(cell or "")[:500])) for cell in column.cells.take(rows).to_pylist()]
+    return float(np.median([count for count in counts if count] or [0]))
 
 
 def describe_by_words(column: Text, segments: Segments) -> dict[str, Any]:
@@ -61,6 +64,12 @@ def describe_by_words(column: Text, segments: Segments) -> dict[str, Any]:
         "words": [[term._asdict() for term in own] for own in terms],
         "words_column": column.name,
     }
+
+
+def words_tell_much(description: dict[str, Any]) -> bool:
+    """Whether most segments have a word that many of their texts share."""
+    telling = [any(term["share"] >= TELLING_SHARE for term in own) for own in description["words"]]
+    return 2 * sum(telling) >= len(telling)
 
 
 def _quoted(term: Term) -> str:

@@ -39,7 +39,10 @@ class _Candidate:
     def __init__(self, binned: Binned, totals: Doubles, bin_: int | None) -> None:
         self.binned = binned
         self.bin = bin_  # None for a measure
-        self.histograms = shares(totals, totals.sum(axis=1, keepdims=True))
+        filled = totals.sum(axis=1, keepdims=True)
+        # What a few cells hold is no trait of a segment that leaves the column mostly blank.
+        mostly_filled = 2 * filled >= binned.totals.sum(axis=1, keepdims=True)
+        self.histograms = np.where(mostly_filled, shares(totals, filled), 0)
         rest = totals.sum(axis=0) - totals
         self.effects = (self.histograms * _lead(shares(rest, rest.sum(axis=1, keepdims=True)))).sum(axis=1)
 
@@ -61,7 +64,7 @@ def choose_traits(columns: Sequence[Binned], segments: Segments) -> list[list[Tr
     if not candidates:
         return [[] for _ in range(segments.k)]
     chooser = _Chooser(candidates, segments)
-    chosen = [chooser.strongest(segment) for segment in range(segments.k)]
+    chosen = chooser.strongest()
     for segment in segments.detailed.tolist():
         chosen[segment] = chooser.most_telling(segment)
     return [[candidates[i].trait(segment) for i in places] for segment, places in enumerate(chosen)]
@@ -99,13 +102,17 @@ class _Chooser:
         self.overlap_rows = np.random.default_rng(0).permutation(len(segments.labels))[:OVERLAP_ROWS]
         self.unit_vector = cache(self._unit_vector)
 
-    def strongest(self, segment: int) -> list[int]:
-        """The strongest traits of different columns: all that a segment among hundreds gets."""
-        shortlist = self.shortlists[segment]
-        firsts: dict[int, int] = {}
-        for column, place in zip(self.columns[shortlist].tolist(), shortlist.tolist(), strict=True):
-            firsts.setdefault(column, place)
-        return list(firsts.values())[:MOST_TRAITS]
+    def strongest(self) -> list[list[int]]:
+        """Each segment's strongest traits of different columns: all that one among hundreds gets."""
+        columns = self.columns[self.shortlists]
+        fresh = np.take_along_axis(self.strength, self.shortlists, axis=1) > 0
+        every = np.arange(len(fresh))
+        chosen = np.empty((len(fresh), MOST_TRAITS), np.intp)
+        for turn in range(MOST_TRAITS):
+            first = fresh.argmax(axis=1)
+            chosen[:, turn] = np.where(fresh[every, first], self.shortlists[every, first], -1)
+            fresh &= columns != columns[every, first, None]
+        return [[place for place in own if place >= 0] for own in chosen.tolist()]
 
     def most_telling(self, segment: int) -> list[int]:
         """Each trait is chosen against the rivals that those before it have not yet told the segment from."""

@@ -22,6 +22,7 @@ FILLER_ROWS = 2500  # forty for each piece
 # Spreads this far apart differ 25-fold in variance, so the narrow column would have next to no say. Groups that lie
 # side by side along one column stretch it a few times, which is no reason to rescale.
 FAR_APART = 5
+MOST_TIMES = 10**12  # that are written out: the ratio of two spreads may be beyond any float
 WIDEST_BULK = 5  # deviations. A normal column's spans 4.1; one that is nearly always 0 would count many times over
 
 
@@ -83,8 +84,9 @@ def _choose_scale(inputs: list[Input], sample: Doubles, has_tails: bool, mixed: 
     wide = order[-1]
     if spread[wide] <= FAR_APART * spread[narrow]:
         return "none", None
-    ratio = spread[wide] / spread[narrow]
-    return "standard", f"{inputs[wide].name} spreads {ratio:,.0f} times as wide as {inputs[narrow].name}"
+    ratio = float(spread[wide]) / float(spread[narrow])
+    times = f"{ratio:,.0f}" if ratio < MOST_TIMES else f"over {MOST_TIMES:,}"
+    return "standard", f"{inputs[wide].name} spreads {times} times as wide as {inputs[narrow].name}"
 
 
 def _least_sizes(values: NDArray[Any], preparation: Preparation) -> Doubles:

@@ -67,6 +67,10 @@ class Preparation:
         numbers[wild.rows, wild.columns] = np.nan
         return numbers
 
+    def are_codes(self, columns: Indices, values: Doubles) -> NDArray[np.bool_]:
+        """Which wild cells can only stand for "unknown", as -9999 does."""
+        return np.asarray(is_code(values) | np.isnan(self._edges_of(columns, values)))
+
     def mute(self, scaled: NDArray[Any]) -> NDArray[Any]:
         """The last step, in place."""
         if self.muted:
@@ -128,7 +132,7 @@ class Preparation:
         values = block[rows, columns].astype(np.float64)
         if not self.filler or not len(rows):
             return WildCells(rows, columns, values, np.zeros(len(rows), bool))
-        blanked = is_code(values) | np.isnan(self._edges_of(columns, values))
+        blanked = self.are_codes(columns, values)
         blanked |= self.filler.foretold[columns] & (np.bincount(rows, ~blanked)[rows] == 1)
         left = np.count_nonzero(~np.isnan(block[rows]), axis=1) - np.bincount(rows, blanked)[rows]
         return WildCells(rows, columns, values, blanked & (left > 0))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -148,11 +149,28 @@ def _explanation(fit: TableFit) -> Answer:
     used = [one.name for one in selection.inputs if one.name not in fit.preparation.muted]
     labels = fit.estimator.labels_[rows]
     weights = None if selection.weights is None else selection.weights[rows]
-    explanation = explain(columns, used, labels, fit.n_clusters, weights)
+    explanation = explain(_without_codes(columns, fit), used, labels, fit.n_clusters, weights)
     explanation["rows_profiled"] = len(labels)
     if fit.scaling.kind == "geo":
         explanation |= describe_places(explanation["profiles"], centers(fit))
     return explanation
+
+
+def _without_codes(columns: list[Column], fit: TableFit) -> list[Column]:
+    """A code for "unknown" is a blank, as it was to the fit. Or a segment would have -330 children on average."""
+    wild = fit.wild
+    is_code = wild.blanked & fit.preparation.are_codes(wild.columns, wild.values)
+    inputs = fit.selection.inputs
+    codes = {
+        inputs[owners(inputs)[at]].name: np.unique(wild.values[is_code & (wild.columns == at)])
+        for at in np.unique(wild.columns[is_code])
+    }
+    return [
+        replace(column, values=np.where(np.isin(column.values, codes[column.name]), np.nan, column.values))
+        if isinstance(column, Measure) and column.name in codes
+        else column
+        for column in columns
+    ]
 
 
 def _trust(fit: TableFit) -> Answer:
@@ -186,11 +204,9 @@ def _examples(fit: TableFit, answer: Answer) -> list[list[Answer]]:
     places = {name: i for i, name in enumerate(fit.table.names)}
     columns = {each["column"]: places[each["column"]] for each in ranked[:MOST_EXAMPLE_CELLS]}
     in_table = np.flatnonzero(fit.selection.usable)
-    shown = set(findings.shown_segments(answer))
-    return [
-        [_example(fit.table, row, columns) for row in in_table[rows]] if segment in shown else []
-        for segment, rows in enumerate(typical_rows(fit, EXAMPLES))
-    ]
+    shown = findings.shown_segments(answer)
+    typical = dict(zip(shown, typical_rows(fit, shown, EXAMPLES), strict=True))
+    return [[_example(fit.table, in_table[row], columns) for row in typical.get(i, ())] for i in range(fit.n_clusters)]
 
 
 def _example(table: Table, row: int, columns: dict[str, int]) -> Answer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,8 @@ def by_input(table: np.ndarray, inputs: list[Input]) -> list[list[Any]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def typical_rows(fit: TableFit, count: int) -> list[Indices]:
-    """For each segment, the different rows of a sample that are nearest to its centre. Those with blanks come last."""
+def typical_rows(fit: TableFit, segments: Sequence[int], count: int) -> list[Indices]:
+    """For each of these segments, the different rows of a sample nearest to its centre. Those with blanks come last."""
     rows = fit.rows_of_each_segment(*SAMPLE)
     labels = fit.estimator.labels_[rows]
     offsets = fit.rows.as_measured(rows) - fit.estimator.cluster_centers_[labels]
@@ -64,7 +65,8 @@ def typical_rows(fit: TableFit, count: int) -> list[Indices]:
     distances = np.einsum("ij,ij->i", offsets, offsets)
     flawed = np.isnan(fit.selection.values[rows]).any(axis=1) | np.isin(rows, fit.wild.rows)
     ranks = np.where(flawed, distances + distances.max(), distances)
-    firsts = (own[np.unique(ranks[own], return_index=True)[1]] for own in members(labels, fit.n_clusters))
+    owned = members(labels, fit.n_clusters)
+    firsts = (owned[i][np.unique(ranks[owned[i]], return_index=True)[1]] for i in segments)
     return [rows[own[:count]] for own in firsts]
 
 

@@ -287,3 +287,47 @@ def test_profiles_as_a_table():
     assert figures.loc["tenure", "median", ""].tolist() == medians
     assert figures.loc["coin", "share", "heads"]["all"] == pytest.approx((frame.coin.dropna() == "heads").mean())
     assert figures.loc["coin", "share blank", ""]["all"] == pytest.approx(frame.coin.isna().mean())
+
+
+@pytest.mark.parametrize(
+    ("levels", "name"),
+    [(["N", "S"], "x: N"), (["NO", "SE"], "x: NO"), (["N", "Y"], "no x"), (["No", "DSL"], "no x")],
+)
+def test_north_and_norway_are_no_answer(levels, name):
+    assert explained({"x": np.repeat(levels, 10)}, np.arange(20) // 10)["names"][0] == name
+
+
+@pytest.mark.parametrize(
+    ("column", "word"), [("Year_Birth", "late"), ("YearBuilt", "late"), ("Yearly spend", "high"), ("Score", "high")]
+)
+def test_only_a_year_is_late(column, word):
+    assert explained({column: [1950] * 10 + [1990] * 10}, np.arange(20) // 10)["names"][1] == f"{word} {column}"
+
+
+def test_a_segment_at_both_ends_is_not_middling():
+    x = np.concatenate([np.linspace(-1, 1, 40), np.linspace(5, 6, 20), np.linspace(-6, -5, 20)])
+    assert explained({"x": x}, np.arange(80) // 40)["names"] == ["mid x", "varied x"]
+
+
+def test_what_nearly_half_of_a_segment_has_is_not_seldom():
+    table = {"x": ["gold"] * 18 + ["a1", "b1", "c1", "d1"] * 5 + ["a1"] * 2 + ["gold"] * 40}
+    assert explained(table, np.arange(80) // 40)["names"][0] == "less often x: gold"
+
+
+def test_a_segment_is_not_described_by_the_few_cells_that_it_fills():
+    table = {"tier": ["gold"] * 4 + [None] * 36 + ["tin"] * 40, "pay": [9.0] * 4 + [np.nan] * 36 + [1.0] * 40}
+    result = explained(table, np.arange(80) // 40)
+    assert "blank 90%" in result["sets_apart"][0] and not re.search("gold|high|pay 9", result["sets_apart"][0])
+
+
+def test_notes_displace_no_columns_that_only_look_like_axes():
+    labels, table = tickets()
+    assert explained(table, labels, ["e0", "e1", "Q1"], texts=["name", "body"])["words"] is None
+    table["body"] = [f"we called them about w{i % 7} today" for i in range(90)]
+    assert explained(table, labels, ["e0", "e1"], texts=["name", "body"])["names"][0].startswith("low e0")
+
+
+def test_sentences_describe_vectors_even_if_most_cells_are_blank():
+    labels, table = tickets()
+    table["body"] = [text if i < 40 else "" for i, text in enumerate(table["body"])]
+    assert explained(table, labels, ["vectors"], texts=["name", "body"])["names"] == ["refund", "password"]
