@@ -53,6 +53,8 @@ class CenterModel(Clusterer):
         """Each row's share in each cluster. A row's shares add up to 1, and the largest is that of its label."""
         dataset = self._open_new(X)
         centers = self._centers_for(dataset)
+        if isinstance(dataset, Part):  # whose table then needs no copy
+            return _memberships(centers, dataset)
         return dataset.per_row(partial(_memberships, centers), dataset.dtype, (len(centers),))
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -127,4 +129,4 @@ class CenterModel(Clusterer):
 
 
 def _memberships(centers: Floats, part: Part) -> Floats:
-    return memberships(part.distances(centers), part.assign(centers), part.shape[1])
+    return memberships(part, part.distances(centers), part.assign(centers))

@@ -54,7 +54,7 @@ class Partition(NamedTuple):
         drawn = members(owners, int(piece_groups.max()) + 1)
         unit = unit_of(centers)
         table = np.column_stack([own_distances(part, centers[at], part.assign(centers[at]), unit) for at in drawn])
-        return memberships(table, piece_groups[self._nearest_pieces(part)], part.shape[1])
+        return memberships(part, table, piece_groups[self._nearest_pieces(part)])
 
     def cut(self, k: int, piece_weights: Doubles) -> Labels:
         """Each piece's group when there are k, numbered by falling weight."""

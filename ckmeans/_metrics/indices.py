@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.memberships import FUZZY_POWER, shares
+from .._base.memberships import FUZZY_POWER
+from .._base.shares import to_shares
 from .._data import checks
 from .._data.opening import open_array
 from .._support.arrays import members, unit_of
@@ -65,7 +66,8 @@ def scores(
 def _partition_coefficient(rows: Floats, centers: Doubles, threads: int) -> float:
     total = 0.0
     for _, table in distance_tables(rows, centers, TABLE_CELLS, threads):
-        total += (shares(table, FUZZY_POWER) ** 2).sum()
+        to_shares(table, FUZZY_POWER, None, threads)
+        total += (table**2).sum()
     return float(total / len(rows))
 
 

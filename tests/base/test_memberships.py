@@ -37,6 +37,26 @@ def test_shares_add_up_to_one_and_the_largest_is_the_label(model, kind, d, dtype
     np.testing.assert_array_equal(shares.argmax(axis=1), fit.predict(X))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [1, 3, 6, 13, 31, 50])
+def test_shares_fall_as_the_distance_to_the_power_of_the_width(d, dtype):
+    X = blobs(700, d, 4, spread=0.5)[0].astype(dtype)
+    fit = KMeans(11, init=X[:11] + 0.1, max_iter=1, n_threads=2).fit(X)
+    X += 0.01  # off the centre of a cluster of one row
+    weights = fit.transform(X).astype(float) ** -min(max(d, 2), 32)
+    shares = fit.memberships(X)
+    assert shares.dtype == dtype
+    np.testing.assert_allclose(
+        shares, weights / weights.sum(axis=1, keepdims=True), rtol=200 * np.finfo(dtype).eps, atol=1e-30
+    )
+
+
+def test_centers_that_a_row_lies_on_share_it_equally():
+    fit = KMeans(3)
+    fit.cluster_centers_ = np.array([[5.0, 5], [1, 2], [1, 2]])
+    np.testing.assert_array_equal(fit.memberships([[1, 2]]), [[0, 0.5, 0.5]])
+
+
 def test_in_the_plane_the_shares_are_those_of_fuzzy_c_means():
     fit = KMeans(2, init=[[0, 0], [4, 0]]).fit([[0, 0], [4, 0]])
     np.testing.assert_allclose(fit.memberships([[0, 0], [1, 0], [2, 5]]), [[1, 0], [0.9, 0.1], [0.5, 0.5]])

@@ -1,0 +1,3 @@
+from .._support.types import Floats, Labels
+
+def to_shares(table: Floats, power: int, labels: Labels | None, threads: int) -> None: ...
