@@ -71,7 +71,8 @@ def test_a_region_with_most_of_the_weight_is_divided_again():
 
 @both_efforts
 def test_threads_and_instruction_sets_change_no_bit(effort):
-    X = NOISE[:3000]
+    X = NOISE[:3000].copy()
+    X[:20] *= 30
     expected = KMeans(MANY, effort=effort, n_threads=1).fit(X)
     before = dispatch.in_use()
     try:
@@ -122,6 +123,39 @@ def test_the_default_gives_rare_far_rows_their_own_clusters(distance, count):
     X[:count] *= distance
     labels = KMeans(MANY, max_iter=4).fit_predict(X)
     assert (np.bincount(labels)[labels[:count]] == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("k", "count", "distance", "dtype"),
+    [(8, 3, 1e4, "f8"), (64, 20, 1e3, "f4"), (300, 60, 1e4, "f4"), (MANY, 120, 1e30, "f4"), (MANY, 5, 1e200, "f8")],
+)
+def test_a_fast_fit_gives_outliers_their_own_centres_and_keeps_the_other_sizes_even(k, count, distance, dtype):
+    X = np.random.default_rng(0).normal(size=(20_000, 24)).astype(dtype)
+    plain = KMeans(k - count, effort="fast").fit(X[count:])
+    X[:count] *= distance
+    model = KMeans(k, effort="fast").fit(X)
+    assert_exact(model, X)
+    assert model.inertia_ < 1.03 * plain.inertia_
+    sizes = np.bincount(model.labels_)
+    assert sizes[model.labels_].mean() < 1.3 * len(X) / (k - count)
+
+
+def test_a_fast_fit_spends_one_centre_on_outliers_that_lie_together_and_none_on_rows_of_weight_zero():
+    X = np.random.default_rng(0).normal(size=(200_000, 2))
+    X[:6] += [[1e5, 0]] * 3 + [[0, 1e5]] * 2 + [[-1e9, 0]]
+    weights = np.ones(len(X))
+    weights[5] = 0
+    model = KMeans(16, effort="fast").fit(X, sample_weight=weights)
+    assert np.bincount(model.labels_, weights)[model.labels_[:5]].tolist() == [3, 3, 3, 2, 2]
+    assert model.cluster_centers_.min() > -10
+
+
+def test_a_fast_cosine_fit_gives_outlying_directions_their_own_centres():
+    X = 1 + 1e-4 * NOISE
+    X[:10] = NOISE[:10]
+    model = KMeans(64, effort="fast", metric="cosine").fit(X)
+    assert (np.bincount(model.labels_)[model.labels_[:10]] == 1).all()
+    np.testing.assert_allclose(np.linalg.norm(model.cluster_centers_, axis=1), 1, rtol=1e-6)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

@@ -13,7 +13,7 @@ from ..._engine.runtime.pool cimport run_tasks, should_stop
 from ..._engine.runtime.scratch cimport Layout, Scratch, carve_doubles, measuring_layout, new_scratch, worker_layout
 from ..._engine.runtime.sorting cimport SortItem, sort_item, sort_items
 from .partition cimport (
-    MIN_WEIGHT_LEFT, add_row, best_other, can_leave, mean_of, rise_in_sse, square_between, sse_of,
+    MIN_WEIGHT_LEFT, add_row, best_other, can_leave, mean_of, read_row, rise_in_sse, square_between, sse_of,
 )
 
 cdef double SPLIT_SHARE = 0.4  # of the clusters, the widest, are tried. Half as many end a round 0.2% higher
@@ -31,7 +31,7 @@ cdef struct Exchange:
     int64_t* firsts  # each cluster's first row, or NONE
     int64_t* nexts  # each row's next in its cluster
     char* leaving  # for each row: it would go to the new half of its cluster
-    SortItem* splits  # keyed by the rise in SSE, which is negative
+    SortItem* splits  # keyed by the rise in SSE, which is negative. Until the tasks have run, by minus the scatter
     int32_t* twins  # for each cluster: the new half that it has given off, or NONE
     char* used  # for each cluster: it has been split or dissolved
     Scratch scratch
@@ -41,8 +41,8 @@ cdef struct Halves:
     # One worker's room to split a cluster.
     double* row
     double* new  # the mean of the rows that leave
-    double* old
-    double* offset  # the weighted sum of those rows, less the cluster's mean
+    double* old  # and of those that stay
+    double* offset  # the sum of the leaving rows' offsets from the cluster's mean, each times its share of the weight
 
 
 cdef Halves carve_halves(Layout* layout, int64_t d) noexcept nogil:
@@ -140,7 +140,7 @@ cdef int64_t farthest_row(const Exchange* job, int32_t c, double* row) noexcept 
     cdef int64_t farthest = NONE, i = job.firsts[c]
     cdef double square, largest = 0
     while i != NONE:
-        kernel().widen_row(&job.partition.rows, i, row)
+        read_row(job.partition, i, job.nexts[i], row)
         square = square_between(job.partition, row, mean_of(job.partition, c))
         if square > largest:
             largest = square
@@ -150,29 +150,32 @@ cdef int64_t farthest_row(const Exchange* job, int32_t c, double* row) noexcept 
 
 
 cdef double halve(Exchange* job, int32_t c, Halves* halves, double threshold) noexcept nogil:
-    """An iteration of 2-means. A row leaves unless the new half's square is larger by `threshold`. Return the rise."""
+    """An iteration of 2-means. Return the rise in SSE, or 0 if a half is empty.
+
+    A row leaves unless its squared distance from the new half exceeds that from the old one by `threshold`.
+    """
     cdef const Partition* partition = job.partition
     cdef const double* mean = mean_of(partition, c)
     cdef int64_t j, i = job.firsts[c], d = partition.rows.d
-    cdef double weight, new_weight = 0, square
+    cdef double share, new_share = 0, square  # shares of the cluster's weight
     zero_doubles(halves.offset, d)
     while i != NONE:
         kernel().widen_row(&partition.rows, i, halves.row)
         square = square_between(partition, halves.row, halves.new)
         job.leaving[i] = square - square_between(partition, halves.row, halves.old) < threshold
         if job.leaving[i]:
-            weight = weight_at(&partition.rows, i) / partition.weights[c]
-            new_weight += weight
+            share = weight_at(&partition.rows, i) / partition.weights[c]
+            new_share += share
             for j in range(d):
-                halves.offset[j] += weight * (halves.row[j] - mean[j])
+                halves.offset[j] += share * (halves.row[j] - mean[j])
         i = job.nexts[i]
-    if not MIN_WEIGHT_LEFT < new_weight < 1 - MIN_WEIGHT_LEFT:
+    if not MIN_WEIGHT_LEFT < new_share < 1 - MIN_WEIGHT_LEFT:
         return 0
     for j in range(d):
-        halves.new[j] = mean[j] + halves.offset[j] / new_weight
-        halves.old[j] = mean[j] - halves.offset[j] / (1 - new_weight)
-    weight = partition.weights[c]
-    cdef double between = weight * new_weight * (1 - new_weight) * square_between(partition, halves.new, halves.old)
+        halves.new[j] = mean[j] + halves.offset[j] / new_share
+        halves.old[j] = mean[j] - halves.offset[j] / (1 - new_share)
+    cdef double weight = partition.weights[c]
+    cdef double between = weight * new_share * (1 - new_share) * square_between(partition, halves.new, halves.old)
     return sse_of(partition, weight, partition.scatter[c] - between) - sse_of(partition, weight, partition.scatter[c])
 
 
@@ -181,7 +184,7 @@ cdef double halve(Exchange* job, int32_t c, Halves* halves, double threshold) no
 cdef bint make_exchanges(Exchange* job, const SortItem* removals, int64_t n_splits, double* row) noexcept nogil:
     """The cheapest removal goes with the best split, and so on while that pays."""
     cdef int64_t place, next_split = 0
-    cdef int32_t freed, widest
+    cdef int32_t freed, parent
     cdef double cost, gain
     cdef bint paid_clearly = False
     for place in range(job.partition.k):
@@ -190,16 +193,16 @@ cdef bint make_exchanges(Exchange* job, const SortItem* removals, int64_t n_spli
         if next_split == n_splits or should_stop(job.partition.context, 0):
             break
         freed = removals[place].cluster
-        widest = job.splits[next_split].cluster
+        parent = job.splits[next_split].cluster
         gain = -job.splits[next_split].key
         if not removals[place].key < OPTIMISM * gain:
             break
-        if job.used[freed] or freed == widest or not gain > 0:
+        if job.used[freed] or freed == parent or not gain > 0:
             continue
         cost = removal_cost(job, freed, row)  # earlier exchanges may have taken its neighbours
         if cost < OPTIMISM * gain:
             dissolve(job, freed, row)
-            split(job, widest, freed, row)
+            split(job, parent, freed, row)
             if CLEAR_GAIN * cost < gain:
                 paid_clearly = True
     return paid_clearly
@@ -210,7 +213,7 @@ cdef double removal_cost(const Exchange* job, int32_t c, double* row) noexcept n
     cdef double cost = -sse_of(partition, partition.weights[c], partition.scatter[c])
     cdef int64_t i = job.firsts[c]
     while i != NONE:
-        kernel().widen_row(&partition.rows, i, row)
+        read_row(partition, i, job.nexts[i], row)
         cost += best_other(partition, i, row, weight_at(&partition.rows, i)).rise
         i = job.nexts[i]
     return cost

@@ -26,6 +26,7 @@ cdef int64_t LEAF_ROWS_PER_CLUSTER = 256  # in a sample: each centre is then wit
 cdef int64_t ROWS_PER_REGION = 1024  # the same. With 256, borders cut more groups, and the SSE is up to 0.8% higher
 cdef int64_t TOP_ITERATIONS = 9  # they see only a sample, and take 0.2% more off the SSE than four do
 cdef int64_t LEAF_ITERATIONS = 5  # each sees every row
+cdef int64_t LEAF_ITERATIONS_BEFORE_SEARCH = 3  # which makes up for the other two to within 0.1%
 cdef int64_t THOROUGH_CLUSTERS = 12_000  # the last pass then dwarfs twice as many of both, which gain up to 1%
 cdef double MAX_SHARE_RATIO = 1e9  # a region with less demand than the largest over this needs no second centre
 cdef int SHARE_BISECTIONS = 60
@@ -125,10 +126,11 @@ cdef void region_task(void* shared, int64_t region, int worker) noexcept nogil:
     cdef Nested nested
     open_nested(&nested, job.context, worker)
     cdef Regions smaller = no_regions(&nested.context)
+    cdef int64_t iterations = LEAF_ITERATIONS_BEFORE_SEARCH if job.hierarchy.options.search else LEAF_ITERATIONS
     if branch.k > MAX_LEAF_CLUSTERS:
         divide(&smaller, job.hierarchy, &branch, at_top=False)
     elif branch.k > 0:
-        fit_leaf(&nested.context, job.hierarchy, &branch, LEAF_ITERATIONS)
+        fit_leaf(&nested.context, job.hierarchy, &branch, iterations)
     release(&smaller.arena)
     close_nested(&nested)
     cdef int64_t placed = os_add(&job.placed, branch.k) + branch.k

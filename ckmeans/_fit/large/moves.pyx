@@ -7,14 +7,13 @@ propose moves for a batch of rows, and one checks and makes them in order, so th
 from libc.stdint cimport int64_t
 
 from ..._engine.kernel cimport kernel
-from ..._engine.rows.loaders cimport prefetch_row
 from ..._engine.rows.views cimport weight_at
 from ..._engine.runtime.arithmetic cimport ceil_div
 from ..._engine.runtime.context cimport failed
 from ..._engine.runtime.memory cimport Arena, allocate, new_arena, new_doubles, release
 from ..._engine.runtime.pool cimport run_tasks, should_stop
 from ..._engine.runtime.scratch cimport Layout, Scratch, carve_doubles, measuring_layout, new_scratch, worker_layout
-from .partition cimport Choice, add_row, best_other, can_leave, rise_in_sse, sse_of
+from .partition cimport Choice, add_row, best_other, can_leave, read_row, rise_in_sse, sse_of
 
 cdef int64_t BATCHES = 2  # later ones meet fresher means, but beyond two that gains less than the cache loses
 cdef int64_t TASK_ROWS = 256
@@ -76,11 +75,9 @@ cdef void propose_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef double weight
     cdef int64_t place, i
     for place in range(task * TASK_ROWS, min(batch.count, (task + 1) * TASK_ROWS)):
-        if place + ROWS_AHEAD < batch.count:
-            prefetch_row(&partition.rows, row_in(batch, place + ROWS_AHEAD))
         i = row_in(batch, place)
         weight = weight_at(&partition.rows, i)
-        kernel().widen_row(&partition.rows, i, row)
+        read_row(partition, i, row_in(batch, min(place + ROWS_AHEAD, batch.count - 1)), row)
         choice = best_other(partition, i, row, weight)
         batch.proposals[place].choice = choice
         batch.proposals[place].pays = choice.rise < fall_on_leaving(partition, i, row, weight)

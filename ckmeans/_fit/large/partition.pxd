@@ -7,8 +7,11 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from ..._engine.kernel cimport kernel
-from ..._engine.rows.views cimport Rows
+from ..._engine.rows.loaders cimport MAX_PREFETCHED_BYTES
+from ..._engine.rows.views cimport Rows, row_at, row_bytes
 from ..._engine.runtime.context cimport Context
+from ..._engine.runtime.memory cimport CACHE_LINE
+from ..._engine.runtime.simd cimport prefetch
 
 
 cdef extern from *:
@@ -34,6 +37,20 @@ cdef struct Partition:
 cdef struct Choice:
     int32_t cluster
     double rise  # in the SSE
+
+
+cdef inline void read_row(const Partition* partition, int64_t i, int64_t upcoming, double* row) noexcept nogil:
+    """Widen row i, and start to fetch one that is needed soon, unless that is negative.
+
+    Outside the kernels, GCC drops a call of `prefetch_row` as one that has no effect.
+    """
+    cdef const Rows* rows = &partition.rows
+    cdef int64_t at, size = min(row_bytes(rows), <int64_t>MAX_PREFETCHED_BYTES)
+    if upcoming >= 0:
+        for at from 0 <= at < size by CACHE_LINE:
+            prefetch(<const char*>row_at(rows, upcoming) + at)
+        prefetch(<const char*>row_at(rows, upcoming) + size - 1)
+    kernel().widen_row(rows, i, row)
 
 
 cdef inline double* mean_of(const Partition* partition, int64_t c) noexcept nogil:
