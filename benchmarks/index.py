@@ -1,14 +1,15 @@
 """Time the fits of vector search beside the tools that specialise in them, each in a process of its own.
 
-    index.py [index] [quantiser] [million] [--inputs NAME ...] [--cpu]
+    index.py [fast] [full] [quantiser] [million] [--inputs NAME ...]
 
-    index      centres and labels at both efforts, beside SuperKMeans and FAISS's e-means, with the recall of each index
-    quantiser  a product quantiser's codebooks, a default fit for every 8 columns, beside FAISS
+    fast       centres and labels with effort="fast", beside SuperKMeans
+    full       the same with default settings, beside FAISS's e-means
+    quantiser  a product quantiser's codebooks, a default fit for every 8 of 128 columns, beside FAISS
     million    a million rows of 128 uint8 in 65,536 clusters, at both efforts
 
-Recall is the share of a held-out row's 10 nearest rows that lie in its nearest clusters, as far as those hold 1% or 5%
-of all rows. Imbalance is the mean size of a row's cluster over the mean size of a cluster. With --cpu, every library
-gets one thread, and times are CPU time, which a busy machine disturbs less.
+Each line has the peer's figure and then ours. Recall is the share of a query's 10 nearest rows that lie in its nearest
+clusters, as far as those hold 1% or 5% of all rows. Imbalance is the mean size of a row's cluster over the mean size of
+a cluster.
 """
 
 import argparse
@@ -20,10 +21,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import workloads
+from skimage import data
+from skimage.filters import gaussian
+from skimage.util import view_as_windows
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
 from speed import faiss_settings
@@ -34,22 +38,80 @@ QUERIES = 2000
 NEIGHBOURS = 10
 SHARES = 0.01, 0.05
 SUBSPACE = 8  # columns
+QUANTISED = np.s_[:65_536, :128]
 
 Fit = tuple[np.ndarray, np.ndarray]  # centres and labels
 
 
-def tokens() -> np.ndarray:
-    model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    X = workloads.token_vectors(model, "embeddings.word_embeddings.weight")
-    X = X[np.random.default_rng(0).permutation(len(X))[: 160_000 + QUERIES]]
+def unit(X: np.ndarray) -> np.ndarray:
     return X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
-INPUTS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
-    "tokens": (tokens, 4096),
-    "patches": (partial(workloads.patches, 12, 200_000 + QUERIES), 8192),
-    "groups": (partial(workloads.blobs, 1_000_000 + QUERIES, 96, 5000, 0.6), 16_384),
+def shuffled(X: np.ndarray, n: int) -> np.ndarray:
+    return X[np.random.default_rng(0).permutation(len(X))[:n]]
+
+
+def tokens(n: int) -> np.ndarray:
+    model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    return unit(shuffled(workloads.token_vectors(model, "embeddings.word_embeddings.weight"), n))
+
+
+def words(n: int) -> np.ndarray:
+    """Another model's token vectors, at their own lengths."""
+    return shuffled(workloads.token_vectors("google-t5/t5-small", "shared.weight"), n)
+
+
+def colours(n: int) -> np.ndarray:
+    """Patches of 6 x 6 pixels from four photos, as uint8."""
+    photos = data.coffee(), data.chelsea(), data.rocket(), data.immunohistochemistry()
+    return shuffled(np.vstack([view_as_windows(photo, (6, 6, 3), 2).reshape(-1, 108) for photo in photos]), n)
+
+
+def gradients(n: int) -> np.ndarray:
+    """Descriptors like SIFT's from five photos: 4 x 4 histograms of 8 directions, as uint8."""
+    parts = []
+    for photo in data.camera(), data.brick(), data.grass(), data.gravel(), data.coins():
+        down, across = np.gradient(gaussian(photo))
+        direction = np.round(np.arctan2(down, across) * 4 / np.pi) % 8
+        strengths = np.hypot(down, across)[..., None] * (direction[..., None] == np.arange(8))
+        histograms = gaussian(strengths.astype(np.float32), 2, channel_axis=-1)[::2, ::2]
+        parts.append(view_as_windows(histograms, (7, 7, 8))[..., ::2, ::2, :].reshape(-1, 128))
+    return (512 * unit(unit(shuffled(np.vstack(parts), n)).clip(0, 0.2))).clip(0, 255).astype(np.uint8)
+
+
+def topics(n: int) -> np.ndarray:
+    """Unit vectors in 3,000 groups, with Zipf's sizes, uneven spreads and heavy tails."""
+    random = np.random.default_rng(0)
+    sizes = 1 / np.arange(1, 3001)
+    labels = random.choice(len(sizes), n, p=sizes / sizes.sum())
+    spreads = random.lognormal(-0.3, 0.4, len(sizes))[labels] / np.sqrt(random.chisquare(5, n) / 5)
+    vectors = random.normal(size=(len(sizes), 256))[labels] + spreads[:, None] * random.normal(size=(n, 256))
+    return unit(vectors / np.sqrt(np.arange(1, 257)))
+
+
+class Input(NamedTuple):
+    make: Callable[[int], np.ndarray]
+    n: int
+    k: int
+    jobs: tuple[str, ...] = ("fast", "full")
+
+
+INPUTS = {
+    "tokens": Input(tokens, 160_000, 4096, ("fast", "full", "quantiser")),
+    "patches": Input(partial(workloads.patches, 12), 200_000, 8192),
+    "groups": Input(partial(workloads.blobs, d=96, groups=5000, spread=0.6), 1_000_000, 16_384, ("fast",)),
+    # The constants of the fits were set on those above.
+    "words": Input(words, 30_000, 1024, ("fast", "full", "quantiser")),
+    "colours": Input(colours, 100_000, 2048),
+    "gradients": Input(gradients, 150_000, 4096, ("fast", "full", "quantiser")),
+    "topics": Input(topics, 80_000, 2048),
 }
+
+
+def load(name: str) -> list[np.ndarray]:
+    """The rows and the queries, in uint8 or float32."""
+    X = INPUTS[name].make(INPUTS[name].n + QUERIES)
+    return np.split(X if X.dtype == np.uint8 else X.astype(np.float32), [-QUERIES])
 
 
 def ckmeans(X: np.ndarray, k: int, effort: str) -> Fit:
@@ -79,14 +141,13 @@ def faiss_codebooks(X: np.ndarray, k: int) -> np.ndarray:
     return faiss.vector_to_array(quantiser.centroids).reshape(-1, k, SUBSPACE)
 
 
-def timed(fit: Callable[..., Any], X: np.ndarray, k: int, cpu: bool) -> tuple[float, Any]:
+def timed(fit: Callable[..., Any], X: np.ndarray, k: int) -> tuple[float, Any]:
     """The best of two seconds' repeats, of which the first pays for imports."""
-    clock = time.process_time if cpu else time.perf_counter
     runs: list[float] = []
     while sum(runs) < 2:
-        began = clock()
+        began = time.perf_counter()
         result = fit(X, k)
-        runs.append(clock() - began)
+        runs.append(time.perf_counter() - began)
     return min(runs), result
 
 
@@ -111,36 +172,50 @@ def recalls(queries: np.ndarray, neighbours: np.ndarray, centers: np.ndarray, la
     return [float(((share * len(labels) - waits) / sizes[wanted]).clip(0, 1).mean()) for share in SHARES]
 
 
-def index(inputs: list[str], cpu: bool) -> None:
-    fits = {
-        "SuperKMeans": superkmeans,
-        "fast": partial(ckmeans, effort="fast"),
-        "e-means": e_means,
-        "full": partial(ckmeans, effort="full"),
-    }
-    for name in inputs:
-        make, k = INPUTS[name]
-        X, queries = np.split(make().astype(np.float32), [-QUERIES])
-        neighbours = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(X).kneighbors(queries)[1]
-        for library, fit in fits.items():
-            seconds, (centers, labels) = apart(timed, fit, X, k, cpu)
-            imbalance = k * ((np.bincount(labels) / len(X)) ** 2).sum()
-            found = " ".join(f"{recall:.4f}" for recall in recalls(queries, neighbours, centers, labels))
-            row = f"{name:8} k={k:<6} {library:12} {seconds:6.3g} s  SSE {sse(X, centers, labels):<11.6g}"
-            print(f"{row} imbalance {imbalance:<5.3g} recall {found}", flush=True)
+def race(
+    row: str, peer: Callable[..., Any], ours: Callable[..., Any], X: np.ndarray, k: int, error: Callable[[Any], float]
+) -> tuple[Any, Any]:
+    """Print the times and the ratio of errors, and return both results. The peer's copy in float32 is not timed."""
+    their_seconds, theirs = apart(timed, peer, X.astype(np.float32, copy=False), k)
+    seconds, mine = apart(timed, ours, X, k)
+    times = f"{their_seconds:6.3g} {seconds:6.3g} s  lead {their_seconds / seconds:5.2f}x"
+    print(f"{row:19} k={k:<6} {times}  SSE {error(mine) / error(theirs):.4f}", end="")
+    return theirs, mine
 
 
-def quantiser(cpu: bool) -> None:
-    X = np.ascontiguousarray(tokens()[:65_536, :128], np.float32)
+def index(name: str, X: np.ndarray, queries: np.ndarray, effort: str) -> None:
+    k = INPUTS[name].k
+    peer = superkmeans if effort == "fast" else e_means
+    fits = race(f"{effort} {name}", peer, partial(ckmeans, effort=effort), X, k, lambda fit: sse(X, *fit))
+    queries = queries.astype(np.float32)
+    search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(X.astype(np.float32, copy=False))
+    neighbours = search.kneighbors(queries)[1]
+    print("  imbalance", *(f"{k * ((np.bincount(labels) / len(X)) ** 2).sum():.3g}" for _, labels in fits), end="")
+    for share, theirs, mine in zip(SHARES, *(recalls(queries, neighbours, *fit) for fit in fits), strict=True):
+        print(f"  recall at {share:.0%} {theirs:.4f} {mine:.4f}", end="")
+    print(flush=True)
+
+
+def quantiser(name: str, X: np.ndarray) -> None:
+    def error(books: np.ndarray) -> float:
+        parts = zip(np.hsplit(X, len(books)), books, strict=True)
+        return sum(sse(part, book, pairwise_distances_argmin(part, book)) for part, book in parts)
+
     for k in 256, 16:
-        for library, fit in ("FAISS", faiss_codebooks), ("full", ckmeans_codebooks):
-            seconds, books = apart(timed, fit, X, k, cpu)
-            parts = zip(np.hsplit(X, len(books)), books, strict=True)
-            total = sum(sse(part, book, pairwise_distances_argmin(part, book)) for part, book in parts)
-            print(f"quantiser k={k:<4} {library:6} {seconds:6.3g} s  SSE {total:.6g}", flush=True)
+        race(f"quantiser {name}", faiss_codebooks, ckmeans_codebooks, X, k, error)
+        print(flush=True)
 
 
-def million(effort: str, cpu: bool) -> str:
+def compare(name: str, jobs: list[str]) -> None:
+    X, queries = load(name)
+    for job in jobs:
+        if job == "quantiser":
+            quantiser(name, np.ascontiguousarray(X[QUANTISED]))
+        else:
+            index(name, X, queries, job)
+
+
+def million(effort: str) -> str:
     """The rows are made a few at a time, so that the peak of memory is the fit's."""
     random = np.random.default_rng(0)
     groups = random.normal(128, 20, (5000, 128))
@@ -148,27 +223,24 @@ def million(effort: str, cpu: bool) -> str:
     for part in np.split(X, 100):
         part[:] = random.normal(random.choice(groups, len(part)), 30).clip(0, 255)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds, (centers, labels) = timed(partial(ckmeans, effort=effort), X, 65_536, cpu)
+    seconds, (centers, labels) = timed(partial(ckmeans, effort=effort), X, 65_536)
     extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
     return f"million {effort} {seconds:.3g} s  SSE {sse(X, centers, labels):.6g}  {extra:.0f} MiB more"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("jobs", nargs="*", default=["index", "quantiser", "million"])
+    parser.add_argument("jobs", nargs="*", default=["fast", "full", "quantiser", "million"])
     parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=list(INPUTS))
-    parser.add_argument("--cpu", action="store_true")
     args = parser.parse_args()
     os.environ.update(faiss_settings())
-    if args.cpu:
-        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    if "index" in args.jobs:
-        index(args.inputs, args.cpu)
-    if "quantiser" in args.jobs:
-        quantiser(args.cpu)
+    for name in args.inputs:
+        jobs = [job for job in INPUTS[name].jobs if job in args.jobs]
+        if jobs:
+            compare(name, jobs)
     if "million" in args.jobs:
         for effort in "fast", "full":
-            print(apart(million, effort, args.cpu), flush=True)
+            print(apart(million, effort), flush=True)
 
 
 if __name__ == "__main__":
