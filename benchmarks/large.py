@@ -1,6 +1,6 @@
 """Time ckmeans on large and awkward data, beside its peers. Each figure in docs/large-data.md comes from here.
 
-    python benchmarks/large.py [cosine] [sparse] [minibatch] [dask] [mapped]
+    python benchmarks/large.py [cosine] [sparse] [minibatch] [batches] [dask] [mapped]
 
 Needs the `dask` extra, and scikit-learn, dask-ml, faiss-cpu, huggingface_hub and safetensors. `mapped` needs Linux,
 and writes 4 GiB to the temporary folder. Every SSE is recomputed here in float64 from the centres and labels.
@@ -16,6 +16,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -162,10 +163,53 @@ def minibatch() -> None:
         ("noise", np.random.default_rng(0).random((200_000, 32), "float32"), 256),
         ("MiniLM", minilm(), 256),
         ("TF-IDF", tfidf(40), 20),
+        ("groups", blobs(200_000, 32, 2048, 1, "float32"), 1024),
     ):
         compare(f"fit, {name}", X, k, *(fitting(kind, X, k) for kind in kinds))
         X = X[np.random.default_rng(0).permutation(X.shape[0])[:200_000]]
         compare(f"partial_fit, {name}", X, k, *(streaming(kind, X, k) for kind in kinds))
+
+
+def hashed(X: Any, d: int) -> Any:
+    """The same rows with each column sent to a random one of d, as a hashing vectorizer would."""
+    n, words = X.shape
+    places = np.random.default_rng(0).integers(d, size=words, dtype=np.int32)
+    X = type(X)((X.data.copy(), places[X.indices], X.indptr.copy()), (n, d))
+    X.sum_duplicates()
+    return X
+
+
+def batches() -> None:
+    """The mean time of a `partial_fit` after the first, where the centres have far more cells than the batch."""
+    from sklearn.cluster import MiniBatchKMeans
+
+    text = tfidf(40)[np.random.default_rng(0).permutation(tfidf(40).shape[0])]
+    groups = blobs(8192, 768, 2048, 1, "float32")
+    for name, X, k, size, calls in (
+        ("TF-IDF", text, 20, 1024, 16),
+        ("TF-IDF", text.astype("float32"), 20, 1024, 16),
+        ("TF-IDF", text, 200, 1024, 8),
+        ("hashed", hashed(text, 1 << 18), 20, 1024, 16),
+        ("hashed", hashed(text, 1 << 18).astype("float32"), 20, 1024, 16),
+        ("hashed", hashed(text, 1 << 18).astype("float32"), 200, 1024, 8),
+        ("groups", groups, 1024, 1, 100),
+        ("groups", groups, 1024, 32, 100),
+    ):
+        first = max(size, 3 * k)
+        later = [X[first + call * size : first + (call + 1) * size] for call in range(calls)]
+        milliseconds = []
+        for kind in (MiniBatchKMeans, ckmeans.MiniBatchKMeans):
+            model = kind(k, random_state=0).partial_fit(X[:first])
+            began = time.perf_counter()
+            for batch in later:
+                model.partial_fit(batch)
+            milliseconds.append(1000 * (time.perf_counter() - began) / calls)
+        peer, ours = milliseconds
+        print(
+            f"a batch, {name}, {X.dtype} {size:>5} x {X.shape[1]:<6} k={k:<4} "
+            f"peer {peer:7.2f} ms  ckmeans {ours:7.2f} ms  lead {peer / ours:5.1f}x",
+            flush=True,
+        )
 
 
 def dask() -> None:
@@ -231,6 +275,7 @@ def mapped() -> None:
         X.flush()
         path.with_suffix(".part").rename(path)
     plain = ckmeans.KMeans(k, init=first_rows(np.load(path, mmap_mode="r"), k), max_iter=10, tol=0)
+    times = []
     for name, rows, model in (
         ("KMeans", n, ckmeans.KMeans(k)),
         ("KMeans, cosine", n, ckmeans.KMeans(k, metric="cosine")),
@@ -242,10 +287,15 @@ def mapped() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             seconds, iterations, peak = process.submit(fit_mapped, path, rows, model).result()
         print(f"{name:16} {rows:>8} x {d}  {seconds:6.2f} s  {iterations:3} iterations  {peak >> 20} MiB", flush=True)
+        times.append(seconds)
+    microseconds = 1e6 * times[-1] * ckmeans.build_info()["threads"] / (n * (iterations + 1))  # and a pass to label
+    print(
+        f"ten times the rows take {times[-1] / times[-2]:.1f} times as long; a row takes a core {microseconds:.2f} µs"
+    )
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cosine, sparse, minibatch, dask, mapped)}
+    parts = {part.__name__: part for part in (cosine, sparse, minibatch, batches, dask, mapped)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", nargs="*", help=", ".join(parts))
     names = parser.parse_args().part or list(parts)
@@ -258,6 +308,10 @@ def main() -> None:
     flags = cpuinfo.read_text() if cpuinfo.exists() else ""
     if "avx2" in flags:  # FAISS's older OpenBLAS falls back to SSE on CPUs that it does not know
         os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512f" in flags else "Haswell"
+    installed = packages_distributions()
+    for module in ("faiss", "sklearn", "dask_ml"):
+        for package in installed.get(module, ()):
+            print(package, version(package))
     for name in names:
         parts[name]()
 

@@ -6,6 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,14 +15,14 @@ from ._base import state
 from ._base.centers import CenterModel
 from ._base.routing import Request
 from ._data import checks
+from ._data.batches import Batch, Summary
 from ._data.dataset import Dataset, Part
 from ._data.opening import is_dask, open_dataset
 from ._data.starts import count_runs, given_starts
 from ._fit import bindings
-from ._fit.blocks import MiniBatchUpdate
-from ._fit.calls import NotFiniteError
+from ._fit.running import fold_batch
 from ._kmeans import warn_of_few_rows
-from ._support.types import Doubles, Indices, Labels
+from ._support.types import Doubles, Floats, Indices, Labels
 from ._support.watching import note_progress
 
 RUNS_FROM_POOR_STARTS = 3
@@ -31,7 +32,6 @@ LEAST_ROWS_PER_CLUSTER = 1024  # before `fit` may lose patience: a mean of m row
 # With many clusters:
 ROWS_PER_CLUSTER_AT_ONCE = 8  # fewer take less time than the centres do, and move each centre to a row or two
 MOST_ROWS_FOR_EXACT_FIT = 64  # for each cluster. Batches take as long as the exact fit up to here, and end 3% higher
-FLOAT32_ROUNDING = 2e-7  # between a running mean and the centre that follows from it
 NEW_LOW = 2e-3  # a smaller fall in the smoothed SSE is within its noise
 
 
@@ -119,25 +119,33 @@ class MiniBatchKMeans(CenterModel):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from all the rows of X as one batch. A batch that is refused changes nothing. Threads take turns."""
         _refuse_dask(X)
+        checks.check_amount(self.reassignment_ratio, "reassignment_ratio")
         with self._lock():
             if hasattr(self, "cluster_centers_"):
-                batch = self._open_new(X, sample_weight).in_memory()
-                running = self._resume(batch)
-                running.learn(batch)
+                rows = self._open_new(X, sample_weight).in_memory()
+                batch = Batch(rows)
+                summary = self._resume(batch)
             else:
                 names = self._first_names(X)
-                batch = open_dataset(X, sample_weight, self.metric, self.n_threads).in_memory()
-                running = self._start(batch, checks.check_seed(self.random_state))[0]
-                running.learn(batch)
-                self._remember_columns(names, batch.shape[1])
-            self.n_features_in_ = batch.shape[1]
+                rows = open_dataset(X, sample_weight, self.metric, self.n_threads).in_memory()
+                batch = Batch(rows)
+                start = self._start(rows, checks.check_seed(self.random_state))[0]
+                summary = batch.summarize(start.cluster_centers_)
+                self._keep(start, summary.sse)
+                del start  # or its arrays would be copied
+                self._remember_columns(names, rows.shape[1])
+            vars(self).pop("labels_", None)
+            self.n_features_in_ = rows.shape[1]
             self.n_iter_ = getattr(self, "n_iter_", 0)
-            self.n_steps_ = getattr(self, "n_steps_", 0) + 1
-            self._keep(running, running.last_sse)
-            self._total_weight = batch.total_weight()
+            self.n_steps_ = getattr(self, "n_steps_", 0)
+            self._fold(self, summary)
+            self.n_steps_ += 1
+            self.inertia_ = summary.sse
+            self._total_weight = rows.total_weight()
             if self.compute_labels:
-                self.inertia_ = running.block.sse(running.centers)
-                self.labels_ = running.block.labels()
+                summary = batch.summarize(self.cluster_centers_, to_fold=False)
+                self.inertia_ = summary.sse
+                self.labels_ = summary.labels()
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -159,6 +167,7 @@ class MiniBatchKMeans(CenterModel):
         size = min(at_once * batch_size, n)
         most_steps = max_iter * n // size
         tol = checks.check_amount(self.tol, "tol")
+        checks.check_amount(self.reassignment_ratio, "reassignment_ratio")
         patience = most_steps
         if self.max_no_improvement is not None:
             patience = checks.check_count(self.max_no_improvement, "max_no_improvement", 0) // at_once
@@ -167,29 +176,29 @@ class MiniBatchKMeans(CenterModel):
             self._fit_exactly(dataset, k, max_iter, seed)
             return
         running, sample = self._start(dataset, seed)
-        running.learn(sample)
-        running.counts *= sample.shape[0] / n  # its rows stood for all, and the batches' stand for themselves
-        least_steps = min(LEAST_ROWS_PER_CLUSTER * len(running.counts), n) / size
+        self._learn(running, sample)
+        running.counts_ *= sample.shape[0] / n  # its rows stood for all, and the batches' stand for themselves
+        least_steps = min(LEAST_ROWS_PER_CLUSTER * len(running.counts_), n) / size
         least_shift = tol * _mean_variance(sample) if tol else 0
         batches = _batches(dataset, size, np.random.default_rng([seed, 1]))
-        counted = float(sample.shape[0])  # the rows that `running.counts` stand for
+        counted = float(sample.shape[0])  # the rows that `running.counts_` stand for
         progress = _Progress(2 * size / (n + size))
 
         for step in range(1, most_steps + 1):
-            before = running.centers.copy() if tol else running.centers
-            running.counts *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
-            running.learn(next(batches))
+            before = running.cluster_centers_.astype(np.float64) if tol else 0.0
+            running.counts_ *= step / (step + 1)  # early batches met poorer centres, so each counts as its number
+            sse = self._learn(running, next(batches))
             counted = counted * step / (step + 1) + size
-            progress.note(step, running.last_sse)
+            progress.note(step, sse)
             note_progress("batch", step)
             if self.verbose:
-                print(f"batch {step}: SSE {running.last_sse:.9g}, smoothed {progress.smoothed:.9g}")
+                print(f"batch {step}: SSE {sse:.9g}, smoothed {progress.smoothed:.9g}")
             if step >= least_steps and progress.waited >= max(patience, 1):
                 self._say("Converged (lack of improvement in inertia)")
                 break
             # Early batches count for less, so the centres move further than plain running means, which `tol` is about.
             seen = sample.shape[0] + step * size
-            if tol and ((running.centers - before) ** 2).sum() * (counted / seen) ** 2 < least_shift:
+            if tol and np.square(running.cluster_centers_ - before).sum() * (counted / seen) ** 2 < least_shift:
                 self._say("Converged (small centers change)")
                 break
 
@@ -211,7 +220,7 @@ class MiniBatchKMeans(CenterModel):
             k, self.init, runs=runs, search=True, thorough=True, max_iter=max_iter, seed=seed
         )
         counts = np.bincount(labels, dataset.all_weights(), len(centers)).astype(np.float64)
-        self._keep(_Running(self, centers.astype(dataset.dtype), centers, counts, 0), history.item(-1))
+        self._keep(_Running(centers.astype(dataset.dtype, copy=False), centers, counts), history.item(-1))
         self._total_weight = dataset.total_weight()
         if self.compute_labels:
             self.labels_ = labels
@@ -239,34 +248,38 @@ class MiniBatchKMeans(CenterModel):
         else:
             starts = given_starts(self.init, sample, k, runs, seed)
         centers = min(starts, key=sample.sse) if runs > 1 else starts[0]
-        return _Running(self, centers.astype(dataset.dtype), centers, np.zeros(k), 0), sample
+        return _Running(centers.astype(dataset.dtype, copy=False), centers, np.zeros(k)), sample
 
-    def _resume(self, batch: Part) -> "_Running":
-        """A centre that was set by hand becomes its cluster's running mean."""
-        centers = self._centers_for(batch)
-        if not hasattr(self, "_means"):
-            return _Running(self, centers, centers, np.zeros(len(centers)), 0)
-        if np.shape(self._means) != centers.shape or np.shape(self.counts_) != (len(centers),):
+    def _resume(self, batch: Batch) -> Summary:
+        """Assign a later batch. Only if that succeeds are centres that were set by hand put in order."""
+        summary = batch.try_unchecked(self.cluster_centers_)
+        centers = self.cluster_centers_ if summary else self._centers_for(batch.part)
+        has_means = hasattr(self, "_means")
+        if has_means and (np.shape(self._means) != centers.shape or np.shape(self.counts_) != (len(centers),)):
             raise ValueError(
                 f"this model's running means and counts do not match its {len(centers)} centres; fit it again"
             )
-        means = self._means
-        own: Any = getattr(self, "_own_centers", None)
-        if centers is not own and not np.array_equal(centers, own):
-            lengths = np.linalg.norm(means, axis=1, keepdims=True) if batch.metric == "cosine" else 1
-            follows = np.isclose(centers * lengths, means, FLOAT32_ROUNDING, 0).all(axis=1, keepdims=True)
-            means = np.where(follows, means, centers)
-        return _Running(self, centers, means, self.counts_, self._bar)
+        summary = summary or batch.summarize(centers)
+        if not has_means:
+            self._keep(_Running(centers, centers, np.zeros(len(centers))), summary.sse)
+        self.cluster_centers_ = centers
+        return summary
+
+    def _learn(self, running: "_Running", rows: Part) -> float:
+        """Fold in a batch, and return its SSE to the centres as they were."""
+        summary = Batch(rows).summarize(running.cluster_centers_)
+        self._fold(running, summary)
+        return summary.sse
+
+    def _fold(self, running: "_Running | Self", summary: Summary) -> None:
+        fold_batch(running, summary, spherical=self.metric == "cosine", may_merge=self.reassignment_ratio > 0)
 
     def _keep(self, running: "_Running", inertia: float) -> None:
-        self.cluster_centers_ = running.centers.astype(running.dtype, copy=False)
-        # Where the centres only stand for the means, an edit in place must be noticed.
-        are_the_means = running.dtype == np.float64 and self.metric == "euclidean"
-        self._own_centers = self.cluster_centers_ if are_the_means else self.cluster_centers_.copy()
-        self._means = running.means
-        self.counts_ = running.counts
+        self.cluster_centers_ = running.cluster_centers_
+        self._means = running._means
+        self.counts_ = running.counts_
+        self._bar = running._bar
         self.inertia_ = inertia
-        self._bar = running.update.merge_cost if running.update.merge_cost < math.inf else 0.0
         vars(self).pop("labels_", None)
 
     def _say(self, news: str) -> None:
@@ -293,32 +306,14 @@ class MiniBatchKMeans(CenterModel):
         state.check_whole(self.n_steps_, "n_steps_")
 
 
+@dataclass
 class _Running:
-    """Copies of a model's running means, so that the model changes only once a call has succeeded."""
+    """What `fold_batch` changes in a model. A fit works on one of these, so that the model changes only at its end."""
 
-    def __init__(self, model: MiniBatchKMeans, centers: Any, means: Any, counts: Doubles, merge_cost: float) -> None:
-        self.dtype = centers.dtype
-        self.centers, self.counts = (np.array(x, np.float64, order="C") for x in (centers, counts))
-        self.means = self.centers  # where they are equal, a second array would be a third of a sparse batch's time
-        if self.dtype == np.float32 or model.metric == "cosine":
-            self.means = np.array(means, np.float64, order="C")
-        if not checks.check_amount(model.reassignment_ratio, "reassignment_ratio"):
-            merge_cost = math.inf
-        self.update = MiniBatchUpdate(
-            centers=self.centers,
-            means=self.means,
-            counts=self.counts,
-            merge_cost=merge_cost,
-            single=self.dtype == np.float32,
-            spherical=model.metric == "cosine",
-        )
-
-    def learn(self, batch: Part) -> None:
-        self.block = batch.prepare(len(self.centers))
-        try:
-            self.last_sse = self.update.learn(self.block)
-        except NotFiniteError:
-            batch.raise_bad_cell()
+    cluster_centers_: Floats
+    _means: Floats
+    counts_: Doubles
+    _bar: float = 0.0
 
 
 class _Progress:
@@ -375,11 +370,13 @@ def _rows_in_turn(n: int, size: int, random: np.random.Generator) -> Iterator[In
 
 def _label_all(running: _Running, dataset: Dataset) -> tuple[Labels, float]:
     """The labels and the SSE, by a fit of no iterations: it refills the clusters that are empty."""
-    k = len(running.centers)
-    centers, labels, history = dataset.fit(k, running.centers[None], max_iter=0, budget=0)
-    if not np.array_equal(centers, running.centers):
-        running.counts = np.bincount(labels, minlength=len(centers)) * running.counts.sum() / len(labels)
-        running.centers = running.means = centers
+    k = len(running.cluster_centers_)
+    start = running.cluster_centers_.astype(np.float64, copy=False)[None]
+    centers, labels, history = dataset.fit(k, start, max_iter=0, budget=0)
+    if not np.array_equal(centers, running.cluster_centers_):
+        running.counts_ = np.bincount(labels, minlength=len(centers)) * running.counts_.sum() / len(labels)
+        running.cluster_centers_ = centers.astype(dataset.dtype, copy=False)
+        running._means = centers
     if len(centers) < k:
         warn_of_few_rows(len(centers), k, stacklevel=5)
     return labels, float(history[-1])

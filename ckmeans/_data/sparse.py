@@ -43,20 +43,20 @@ class SparseDataset(Part):
 
     def assign(self, centers: Floats) -> Labels:
         try:
-            return bindings.assign_sparse(self.rows, np.ascontiguousarray(centers, np.float64), self.threads())
+            return bindings.assign_sparse(self.rows, np.ascontiguousarray(centers), self.threads())
         except NotFiniteError:
             self.raise_bad_cell()
 
     def nearest(self, centers: Floats, m: int) -> tuple[Floats, Labels]:
         try:
-            return bindings.sparse_nearest(self.rows, np.ascontiguousarray(centers, np.float64), m, self.threads())
+            return bindings.sparse_nearest(self.rows, np.ascontiguousarray(centers), m, self.threads())
         except NotFiniteError:
             self.raise_bad_cell()
 
     def distances(self, centers: Floats) -> Floats:
         threads = self.threads(self.rows.nnz * len(centers))
         try:
-            return bindings.sparse_distances(self.rows, np.ascontiguousarray(centers, np.float64), threads)
+            return bindings.sparse_distances(self.rows, np.ascontiguousarray(centers), threads)
         except NotFiniteError:
             self.raise_bad_cell()
 
@@ -88,11 +88,20 @@ class SparseDataset(Part):
             chosen = DenseDataset(centers, n_threads=self.n_threads).assign(sketch.rows)
             return sample.dense_rows(chosen.astype(np.int64)).astype(np.float64)
         used, labels = np.unique(sketch.assign(centers), return_inverse=True)
-        return sample.cluster_means(labels.astype(np.int32), len(used))[np.arange(k) % len(used)]
+        return _means_of(sample, labels, len(used))[np.arange(k) % len(used)].toarray()  # type: ignore[no-any-return]
 
     def cluster_statistics(self, labels: Labels, origins: Doubles, unit: float) -> ClusterStatistics:
         view = SparseView(self.rows, self.weights)
         return ClusterStatistics(origins, unit, *moments.sparse_moments(view, labels, origins, unit))
+
+
+def _means_of(part: Part, labels: Indices, k: int) -> Any:
+    """Each label's mean as a sparse row, where `cluster_means` would pass over k dense ones several times."""
+    n = len(labels)
+    weights = np.ones(n) if part.weights is None else part.weights
+    totals = np.bincount(labels, weights, k)[labels]
+    shares = np.divide(weights, totals, out=np.zeros(n), where=totals > 0)
+    return type(part.rows)((shares, (labels, np.arange(n))), (k, n)) @ part.rows
 
 
 def _sketch(rows: Any, seed: int) -> Floats:

@@ -10,6 +10,7 @@ from .rows.distances cimport all_distances
 from .rows.exact cimport squared_between
 from .rows.loaders cimport widen_row
 from .rows.merges cimport cheapest_merges
+from .rows.running cimport fold, follow_center, sketch, square_from_mean
 from .scan cimport scan_centers
 from .seam cimport Kernel
 from .search cimport search_centers
@@ -28,6 +29,10 @@ cdef Kernel entry_points = Kernel(
     assign_sparse=assign_sparse,
     sparse_nearest=search_sparse,
     sparse_distances=sparse_distances,
+    follow_center=follow_center,
+    square_from_mean=square_from_mean,
+    fold=fold,
+    sketch=sketch,
     widen_row=widen_row,
     squared_distance=squared_between,
     cheapest_merges=cheapest_merges,

@@ -2,10 +2,12 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from .rows.batch cimport BatchClusters, Mean, RunningMeans
 from .rows.dtypes cimport DType
 from .rows.stats cimport ClusterStats
 from .rows.views cimport Rows, SparseRows
 from .runtime.context cimport Context
+from .runtime.memory cimport Arena
 
 
 cdef enum:
@@ -64,16 +66,26 @@ cdef struct Kernel:
     # Greedy k-means++. Where the rows are too few, seeds repeat.
     void (*seed)(Context* context, Rows rows, int64_t k, uint64_t* random, double* out) noexcept nogil
 
-    # The same for sparse rows.
+    # The same for sparse rows, from float32 or float64 centres. One that is not finite fails with NOT_FINITE.
     void (*prepare_sparse)(Context* context, SparseRows rows, int64_t k, Source* out) noexcept nogil
+    # `clusters` is NULL, or gets the SSE and, `with_means`, all the rest in memory from the arena.
     void (*assign_sparse)(
-        Context* context, SparseRows rows, const double* centers, int64_t k, int32_t* out
+        Arena* arena, SparseRows rows, Rows centers, int32_t* labels, BatchClusters* clusters, bint with_means
     ) noexcept nogil
     void (*sparse_nearest)(
-        Context* context, SparseRows rows, const double* centers, int64_t k, int64_t m, int32_t* labels, void* distances
+        Context* context, SparseRows rows, Rows centers, int64_t m, int32_t* labels, void* distances
     ) noexcept nogil
-    void (*sparse_distances)(
-        Context* context, SparseRows rows, const double* centers, int64_t k, void* out
+    void (*sparse_distances)(Context* context, SparseRows rows, Rows centers, void* out) noexcept nogil
+
+    # For mini-batches. If centre c was set by hand, make it its cluster's running mean.
+    void (*follow_center)(const RunningMeans* running, int64_t c) noexcept nogil
+    # The squared distance from running mean c, over 2 ** exponent.
+    double (*square_from_mean)(const RunningMeans* running, int64_t c, Mean other, int exponent) noexcept nogil
+    # Add rows with the mean `other` to running cluster c, and move its centre.
+    void (*fold)(const RunningMeans* running, int64_t c, Mean other, double weight) noexcept nogil
+    # `width` sums of d values, each times a sign. The run of values from i * width takes its signs from offsets[i] on.
+    void (*sketch)(
+        const double* values, int64_t d, const double* signs, const int32_t* offsets, int64_t width, double* out
     ) noexcept nogil
 
     # Row i as d float64 values.

@@ -4,16 +4,18 @@ from libc.stdint cimport int32_t, int64_t
 
 from .filters.sparse cimport SparseFilter, label_sparse_rows, measure_sparse_rows, open_sparse_filter, sparse_product
 from .filters.sparse_search cimport search_sparse_rows
-from .rows.dtypes cimport computed_type
+from .rows.batch cimport BatchClusters
+from .rows.dtypes cimport FLOAT64, computed_type
 from .rows.farthest cimport FarRow, is_farther
 from .rows.nearest cimport new_center_list
 from .rows.neighbours cimport NeighbourTable
+from .rows.sparse_batch cimport SparseBatch, summarize_batch
 from .rows.sparse_exact cimport SparseProblem, open_sparse_problem, sparse_distance
 from .rows.sparse_sums cimport SparseSums, open_sparse_sums, restart_sparse_sums, update_sparse_sums
 from .rows.stats cimport no_stats
-from .rows.views cimport SparseRows, sparse_value
+from .rows.views cimport Rows, SparseRows, dense_rows, sparse_value
 from .runtime.context cimport Context, failed
-from .runtime.memory cimport Arena, allocate, new_arena, new_int32s, release, zero_doubles
+from .runtime.memory cimport Arena, allocate, new_arena, new_doubles, new_int32s, release, zero_doubles
 from .runtime.pool cimport run_tasks
 from .seam cimport Source
 
@@ -38,32 +40,39 @@ cdef inline void open_sparse_block(SparseBlock* block, SparseRows rows, int64_t 
 
 
 cdef inline void assign_sparse(
-    Context* context, SparseRows rows, const double* centers, int64_t k, int32_t* out
+    Arena* arena, SparseRows rows, Rows centers, int32_t* labels, BatchClusters* clusters, bint with_means
 ) noexcept nogil:
     cdef SparseBlock block
-    block.arena = new_arena(context)
-    open_sparse_block(&block, rows, k)
-    label_sparse_rows(&block.filter, centers, new_center_list(&block.arena, k), out)
+    cdef SparseBatch batch
+    block.arena = new_arena(arena.context)
+    open_sparse_block(&block, rows, centers.n)
+    if clusters != NULL:
+        block.filter.products = new_doubles(&block.arena, rows.n)
+    label_sparse_rows(&block.filter, centers, new_center_list(&block.arena, centers.n), labels)
+    if clusters != NULL and not failed(arena.context):
+        batch = SparseBatch(
+            problem=&block.problem, labels=labels, products=block.filter.products, line_of=block.filter.line_of,
+            lines=block.filter.lines, sums=NULL, firsts=NULL, nexts=NULL,
+        )
+        summarize_batch(arena, batch, with_means, clusters)
     release(&block.arena)
 
 
-cdef inline void sparse_distances(
-    Context* context, SparseRows rows, const double* centers, int64_t k, void* out
-) noexcept nogil:
+cdef inline void sparse_distances(Context* context, SparseRows rows, Rows centers, void* out) noexcept nogil:
     cdef SparseBlock block
     block.arena = new_arena(context)
-    open_sparse_block(&block, rows, k)
+    open_sparse_block(&block, rows, centers.n)
     measure_sparse_rows(&block.filter, centers, out)
     release(&block.arena)
 
 
 cdef inline void search_sparse(
-    Context* context, SparseRows rows, const double* centers, int64_t k, int64_t m, int32_t* labels, void* distances
+    Context* context, SparseRows rows, Rows centers, int64_t m, int32_t* labels, void* distances
 ) noexcept nogil:
     cdef NeighbourTable out = NeighbourTable(m=m, labels=labels, distances=distances, dtype=computed_type(rows.dtype))
     cdef SparseBlock block
     block.arena = new_arena(context)
-    open_sparse_block(&block, rows, k)
+    open_sparse_block(&block, rows, centers.n)
     search_sparse_rows(&block.filter, centers, out)
     release(&block.arena)
 
@@ -74,7 +83,7 @@ cdef inline void step_sparse(Source* source, const double* centers, const int32_
     cdef SparseBlock* block = <SparseBlock*>source.state
     if failed(source.context):
         return
-    label_sparse_rows(&block.filter, centers, rank, block.labels)
+    label_sparse_rows(&block.filter, dense_rows(centers, FLOAT64, source.k, source.d, NULL), rank, block.labels)
     if not failed(source.context):
         update_sparse_sums(&block.sums, block.labels)
         source.stats.tied = block.problem.tied

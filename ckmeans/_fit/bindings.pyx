@@ -14,11 +14,12 @@ from .._engine.kernel cimport kernel
 from .._engine.rows.dtypes cimport FLOAT64
 from .._engine.rows.views cimport Rows
 from .._engine.runtime.context cimport NOT_FINITE, Context, failed
-from .._engine.runtime.memory cimport release
+from .._engine.runtime.memory cimport Arena, new_arena, release
 from .._engine.seam cimport MAX_SCANNED_ROWS, Source, scan_pays
 from .blocks cimport Block
 from .calls cimport (
-    Call, SparseView, array_of_doubles, floats_of, memory_of, new_distances, new_labels, new_neighbours, rows_of,
+    Call, SparseView, array_of_doubles, float_centers_of, floats_of, memory_of, new_distances, new_labels,
+    new_neighbours, rows_of,
 )
 from .column cimport column_fits
 from .large.rounds cimport bytes_per_row
@@ -120,14 +121,15 @@ def distances(X, centers, int threads):
 
 
 def assign_sparse(X, centers, int threads):
-    """`assign` for a CSR matrix."""
+    """`assign` for a CSR matrix. Its centres, and those of the next two, may be float32 too."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
-    cdef Rows given = centers_of(centers, view.rows.d)
+    cdef Rows given = float_centers_of(centers, view.rows.d)
+    cdef Arena arena = new_arena(&call.context)
     labels = new_labels(view.rows.n)
     cdef int32_t* out = <int32_t*>memory_of(labels)
     with nogil:
-        kernel().assign_sparse(&call.context, view.rows, <const double*>given.data, given.n, out)
+        kernel().assign_sparse(&arena, view.rows, given, out, NULL, False)
     call.finish()
     return labels
 
@@ -136,14 +138,14 @@ def sparse_nearest(X, centers, int64_t m, int threads):
     """`nearest` for a CSR matrix."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
-    cdef Rows given = centers_of(centers, view.rows.d)
+    cdef Rows given = float_centers_of(centers, view.rows.d)
     if not 1 <= m <= given.n:
         raise ValueError(f"the engine takes {m} or more centres")
     found = new_neighbours(view.rows.n, m, view.rows.dtype)
     cdef void* lengths = memory_of(found[0])
     cdef int32_t* labels = <int32_t*>memory_of(found[1])
     with nogil:
-        kernel().sparse_nearest(&call.context, view.rows, <const double*>given.data, given.n, m, labels, lengths)
+        kernel().sparse_nearest(&call.context, view.rows, given, m, labels, lengths)
     call.finish()
     return found
 
@@ -152,11 +154,11 @@ def sparse_distances(X, centers, int threads):
     """`distances` for a CSR matrix."""
     cdef Call call = Call(threads)
     cdef SparseView view = SparseView(X)
-    cdef Rows given = centers_of(centers, view.rows.d)
+    cdef Rows given = float_centers_of(centers, view.rows.d)
     result = new_distances((view.rows.n, given.n), view.rows.dtype)
     cdef void* out = memory_of(result)
     with nogil:
-        kernel().sparse_distances(&call.context, view.rows, <const double*>given.data, given.n, out)
+        kernel().sparse_distances(&call.context, view.rows, given, out)
     call.finish()
     return result
 

@@ -21,6 +21,7 @@ cdef class SparseView:
 
 
 cdef Rows floats_of(X) except *
+cdef Rows float_centers_of(centers, int64_t d) except *
 cdef Rows rows_of(X, weights) except *
 cdef void* memory_of(array) except NULL
 cdef object array_of_doubles(const double* values, tuple shape)

@@ -77,6 +77,13 @@ cdef Rows floats_of(X) except *:
     return rows
 
 
+cdef Rows float_centers_of(centers, int64_t d) except *:
+    cdef Rows given = floats_of(centers)
+    if given.n == 0 or given.d != d:
+        raise ValueError(f"the engine takes one or more centres of {d} columns")
+    return given
+
+
 cdef Rows rows_of(X, weights) except *:
     """View a matrix in which each row's values lie side by side. The caller keeps both arrays alive.
 

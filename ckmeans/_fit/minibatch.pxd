@@ -1,21 +1,12 @@
 # The mini-batch update, without the GIL.
 
-from libc.stdint cimport int64_t
-
-from .._engine.seam cimport Source
-
-
-cdef struct RunningMeans:
-    # What the batches so far have left. The caller owns the memory.
-    double* means  # k x d
-    double* counts  # k: the weight behind each mean
-    double* centers  # k x d: the means, at length 1 if spherical, and rounded to float32 if single; or else `means`
-    bint spherical
-    bint single
-    # The cost of the cheapest merge of two clusters when it was last sought: 0 if unknown, infinity to never merge.
-    # Most batches stay below it, and are spared the search.
-    double merge_cost
+from .._engine.rows.batch cimport BatchClusters, RunningMeans
+from .._engine.runtime.context cimport Context
 
 
-# Fold in the clusters of a batch that has just been stepped with `running.centers`.
-cdef void update_running_means(RunningMeans* running, Source* batch) noexcept nogil
+# Fold in the clusters of a batch that was assigned to `running.centers`. It folds in all, or fails before the first.
+# `merge_cost` is that of the cheapest merge of two clusters when it was last sought: 0 if unknown, infinity to never
+# merge. Most batches stay below it, and are spared the search.
+cdef void update_running_means(
+    Context* context, const RunningMeans* running, const BatchClusters* batch, double* merge_cost
+) noexcept nogil

@@ -253,7 +253,8 @@ def sparse_filter(const double[::1] row, const double[:, ::1] centers):
     cdef int32_t label
     block.arena = new_arena(&context)
     open_sparse_block(&block, rows, k)
-    label_sparse_rows(&block.filter, &centers[0, 0], new_center_list(&block.arena, k), &label)
+    cdef Rows given = dense_rows(&centers[0, 0], FLOAT64, k, d, NULL)
+    label_sparse_rows(&block.filter, given, new_center_list(&block.arena, k), &label)
     block.filter.labelled = False
     cdef Layout layout = worker_layout(block.filter.scratch, 0)
     cdef SparseLists lists = carve_sparse_lists(&layout, &block.filter)

@@ -2,26 +2,31 @@
 #
 # It reads a table of the centres with a line for each column in use. docs/error-bounds.md derives its slack.
 
+from libc.math cimport INFINITY, NAN, isfinite
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from ..rows.dtypes cimport computed_type, store_value
+from ..rows.dtypes cimport FLOAT32, FLOAT64, DType, computed_type, itemsize, load_float, store_value
+from ..rows.exact cimport RESCALE, scaling_by, squared_length, uncommon_square
 from ..rows.neighbours cimport Neighbour, NeighbourTable, neighbour_room
 from ..rows.sparse_exact cimport SparseProblem, set_centers, sparse_distance, sparse_nearest
-from ..rows.views cimport SparseRows, sparse_value
+from ..rows.views cimport Rows, SparseRows, row_at, sparse_value
 from ..runtime.arithmetic cimport ceil_div, round_up
-from ..runtime.context cimport Context, failed
-from ..runtime.memory cimport Arena, new_doubles, new_int32s
+from ..runtime.context cimport NOT_FINITE, Context, fail, failed
+from ..runtime.memory cimport Arena, new_doubles, new_int32s, new_int64s
 from ..runtime.pool cimport Task, run_tasks
 from ..runtime.scratch cimport (
     Layout, Scratch, carve, carve_doubles, carve_int32s, measuring_layout, new_scratch, worker_layout,
 )
-from ..runtime.simd cimport d_fma, d_le, d_load, d_mul, d_set, d_store, prefetch, vd
-from ..runtime.vectors cimport DOUBLE_LANES, MASK_BITS, pop_lowest_bit
+from ..runtime.simd cimport (
+    LANES, d_fma, d_le, d_load, d_mul, d_set, d_store, i_load_bytes, i_lt, i_set, i_store_masked, prefetch, vd,
+)
+from ..runtime.vectors cimport DOUBLE_LANES, MASK_BITS, numbers_from, pop_lowest_bit
 from .error_bounds cimport MAX_SPARSE_NORM, sparse_slack, sparse_threshold
 
 
 cdef enum:
-    SPARSE_BATCH = 128  # rows or lines in a task
+    SPARSE_BATCH = 128  # rows in a task
+    STRIP_COLUMNS = 2048  # of a vector of centres, which stay in the second-level cache from their norms to their lines
     VALUES_AHEAD = 24  # whose lines are being fetched: the table outgrows the cache, and short rows stall on it
     SPARSE_TILE_VECTORS = 4  # of centres, whose scores stay in registers
     SPARSE_TILE = SPARSE_TILE_VECTORS * DOUBLE_LANES
@@ -33,6 +38,9 @@ cdef struct SparseFilter:
     int32_t* line_of  # d: each column's line in the table
     int32_t* column_of  # each line's column
     int64_t lines
+    int64_t strips
+    int64_t* strip_lines  # strips + 1: where each strip's lines start
+    double* strip_norms  # strips x width: each strip's part in the centres' squared norms
     int64_t width  # k, in whole vectors
     double* table  # lines x width: -2 c, scaled
     bint in_range  # no centre's norm is near overflow
@@ -41,11 +49,13 @@ cdef struct SparseFilter:
     int32_t* labels  # one of these three is the result of the pass under way
     void* distances
     NeighbourTable neighbours
+    double* products  # NULL, or filled with the labels: each row's scaled -2 x·c, or NaN if it is not known
 
 
 cdef struct SparseLists:
     # One worker's scratch memory.
     double* scores  # width
+    double* squares  # of the candidates
     int32_t* candidates
     Neighbour* neighbours
     int64_t* line_starts  # for each of a row's values
@@ -54,6 +64,7 @@ cdef struct SparseLists:
 cdef inline SparseLists carve_sparse_lists(Layout* layout, const SparseFilter* sparse) noexcept nogil:
     cdef SparseLists lists
     lists.scores = carve_doubles(layout, sparse.width)
+    lists.squares = carve_doubles(layout, sparse.width)
     lists.candidates = carve_int32s(layout, sparse.width)
     lists.neighbours = <Neighbour*>carve(layout, neighbour_room(sparse.width), sizeof(Neighbour))
     lists.line_starts = <int64_t*>carve(layout, sparse.problem.longest_row, sizeof(int64_t))
@@ -62,60 +73,103 @@ cdef inline SparseLists carve_sparse_lists(Layout* layout, const SparseFilter* s
 
 cdef inline void open_sparse_filter(SparseFilter* sparse, Arena* arena, SparseProblem* problem) noexcept nogil:
     cdef Layout layout = measuring_layout()
-    cdef int64_t j
+    cdef unsigned used
+    cdef int64_t strip, stop, j, line
     cdef int64_t lines = 0
     sparse.problem = problem
     sparse.slack = sparse_slack(problem.rows.d)
     sparse.width = round_up(problem.k, DOUBLE_LANES)
     sparse.labelled = False
+    sparse.products = NULL
     sparse.line_of = new_int32s(arena, problem.rows.d)
-    sparse.column_of = new_int32s(arena, problem.rows.d)
+    sparse.column_of = new_int32s(arena, problem.rows.d + LANES)
+    sparse.strips = ceil_div(problem.rows.d, STRIP_COLUMNS)
+    sparse.strip_lines = new_int64s(arena, sparse.strips + 1)
+    sparse.strip_norms = new_doubles(arena, sparse.strips * sparse.width)
     if failed(arena.context):
         return
-    for j in range(problem.rows.d):
-        if problem.column_used[j]:
-            sparse.line_of[j] = <int32_t>lines
-            sparse.column_of[lines] = <int32_t>j
-            lines += 1
+    for strip in range(sparse.strips):
+        sparse.strip_lines[strip] = lines
+        stop = min(problem.rows.d, (strip + 1) * STRIP_COLUMNS)
+        for j from strip * STRIP_COLUMNS <= j < stop by LANES:
+            used = i_lt(i_set(0), i_load_bytes(problem.column_used + j, <int>min(<int64_t>LANES, stop - j)))
+            lines += i_store_masked(sparse.column_of + lines, used, numbers_from(j))
+    sparse.strip_lines[sparse.strips] = lines
+    for line in range(lines):
+        sparse.line_of[sparse.column_of[line]] = <int32_t>line
     sparse.lines = lines
     sparse.table = new_doubles(arena, lines * sparse.width)
     carve_sparse_lists(&layout, sparse)
     sparse.scratch = new_scratch(arena, layout)
 
 
+cdef inline void lay_out_strip(const SparseFilter* sparse, int64_t first, int64_t strip, DType dtype) noexcept nogil:
+    """For the vector of centres from `first`. The last centre fills it up."""
+    cdef const SparseProblem* problem = sparse.problem
+    cdef int64_t start = strip * STRIP_COLUMNS
+    cdef int64_t columns = min(<int64_t>STRIP_COLUMNS, problem.rows.d - start)
+    cdef const char* centers[DOUBLE_LANES]
+    cdef double factors[DOUBLE_LANES]
+    cdef double* out
+    cdef int64_t lane, line, j
+    for lane in range(DOUBLE_LANES):
+        centers[lane] = <const char*>row_at(&problem.centers, min(first + lane, problem.k - 1))
+        factors[lane] = -2 * problem.scale if first + lane < problem.k else 0
+    for lane in range(min(<int64_t>DOUBLE_LANES, problem.k - first)):
+        sparse.strip_norms[strip * sparse.width + first + lane] = squared_length(
+            centers[lane] + start * itemsize(dtype), dtype, columns, problem.scale, STRIP_COLUMNS
+        )
+    for line in range(sparse.strip_lines[strip], sparse.strip_lines[strip + 1]):
+        j = sparse.column_of[line]
+        out = sparse.table + line * sparse.width + first
+        for lane in range(DOUBLE_LANES):
+            out[lane] = load_float(centers[lane], dtype, j) * factors[lane]
+
+
 cdef inline void table_task(void* job, int64_t task, int worker) noexcept nogil:
     cdef SparseFilter sparse = (<SparseFilter*>job)[0]
+    cdef int64_t first = task // sparse.strips * DOUBLE_LANES
+    if sparse.problem.centers.dtype == FLOAT32:
+        lay_out_strip(&sparse, first, task % sparse.strips, FLOAT32)
+    else:
+        lay_out_strip(&sparse, first, task % sparse.strips, FLOAT64)
+
+
+cdef inline void add_up_norms(SparseFilter* sparse) noexcept nogil:
+    """A centre that is not finite fails the call."""
     cdef const SparseProblem* problem = sparse.problem
-    cdef int64_t first = task * SPARSE_BATCH
-    cdef int64_t stop = min(sparse.lines, first + SPARSE_BATCH)
-    cdef const double* center
-    cdef double factor
-    cdef int64_t c, line
-    for c in range(sparse.width):
-        center = problem.centers + min(c, problem.k - 1) * problem.rows.d
-        factor = -2 * problem.scale if c < problem.k else 0
-        for line in range(first, stop):
-            sparse.table[line * sparse.width + c] = center[sparse.column_of[line]] * factor
+    cdef const Rows* centers = &problem.centers
+    cdef const double* zeros = problem.dense_rows[0].values
+    cdef double norm
+    cdef int64_t c, strip
+    sparse.in_range = True
+    for c in range(problem.k):
+        norm = 0
+        for strip in range(sparse.strips):
+            norm += sparse.strip_norms[strip * sparse.width + c]
+        problem.center_norms[c] = norm
+        if not norm < MAX_SPARSE_NORM:
+            sparse.in_range = False
+            norm = uncommon_square(row_at(centers, c), centers.dtype, zeros, centers.d, scaling_by(1 / RESCALE))
+            if not isfinite(norm):
+                fail(problem.context, NOT_FINITE)
+    for c in range(problem.k, sparse.width):
+        problem.center_norms[c] = INFINITY
 
 
-cdef inline void pass_over_rows(
-    SparseFilter* sparse, const double* centers, const int32_t* rank, Task task
-) noexcept nogil:
-    """Lay out the centres, and run a task for each batch of rows."""
+cdef inline void pass_over_rows(SparseFilter* sparse, Rows centers, const int32_t* rank, Task task) noexcept nogil:
+    """Lay out the centres, in one pass over them, and run a task for each batch of rows."""
     cdef SparseProblem* problem = sparse.problem
     cdef Context* context = problem.context
-    cdef int64_t c
     cdef int64_t n = problem.rows.n
     if failed(context):
         return
     set_centers(problem, centers, rank)
-    run_tasks(context, table_task, sparse, ceil_div(sparse.lines, SPARSE_BATCH), 0.8 * problem.k * sparse.lines)
+    cdef double nanoseconds = problem.k * (0.2 * problem.rows.d + 0.5 * sparse.lines)
+    run_tasks(context, table_task, sparse, sparse.strips * sparse.width // DOUBLE_LANES, nanoseconds)
     if failed(context):
         return
-    sparse.in_range = True
-    for c in range(problem.k):
-        if not problem.center_norms[c] < MAX_SPARSE_NORM:
-            sparse.in_range = False
+    add_up_norms(sparse)
     run_tasks(context, task, sparse, ceil_div(n, SPARSE_BATCH), (n + problem.rows.starts[n]) * (2 + 0.1 * problem.k))
 
 
@@ -168,6 +222,11 @@ cdef inline void score_sparse_row(const SparseFilter* sparse, int64_t i, const S
             score_sparse_tile(sparse, i, lists, c, 2)
         else:
             score_sparse_tile(sparse, i, lists, c, 1)
+
+
+cdef inline double scored_product(const SparseFilter* sparse, const SparseLists* lists, int64_t c) noexcept nogil:
+    """The scaled -2 x·c of the row that was scored last."""
+    return lists.scores[c] - sparse.problem.center_norms[c] * (1 - sparse.slack)
 
 
 cdef inline double sparse_product(const SparseFilter* sparse, int64_t i, int64_t c) noexcept nogil:
@@ -235,7 +294,9 @@ cdef inline void sparse_label_task(void* job, int64_t task, int worker) noexcept
         if count == 1:
             sparse.labels[i] = lists.candidates[0]
         else:
-            sparse.labels[i] = sparse_nearest(sparse.problem, i, lists.candidates, count, lists.scores, worker)
+            sparse.labels[i] = sparse_nearest(sparse.problem, i, lists.candidates, count, lists.squares, worker)
+        if sparse.products != NULL:
+            sparse.products[i] = scored_product(sparse, &lists, sparse.labels[i]) if sparse.in_range else NAN
 
 
 cdef inline void sparse_distance_task(void* job, int64_t task, int worker) noexcept nogil:
@@ -243,18 +304,17 @@ cdef inline void sparse_distance_task(void* job, int64_t task, int worker) noexc
     cdef const SparseProblem* problem = sparse.problem
     cdef Layout layout = worker_layout(sparse.scratch, worker)
     cdef SparseLists lists = carve_sparse_lists(&layout, sparse)
-    cdef double product, distance
+    cdef double distance
     cdef int64_t i, c
     for i in range(task * SPARSE_BATCH, min(problem.rows.n, (task + 1) * SPARSE_BATCH)):
         score_sparse_row(sparse, i, &lists)
         for c in range(problem.k):
-            product = lists.scores[c] - problem.center_norms[c] * (1 - sparse.slack)
-            distance = sparse_distance(problem, i, c, product, worker)
+            distance = sparse_distance(problem, i, c, scored_product(sparse, &lists, c), worker)
             store_value(sparse.distances, computed_type(problem.rows.dtype), i * problem.k + c, distance)
 
 
 cdef inline void label_sparse_rows(
-    SparseFilter* sparse, const double* centers, const int32_t* rank, int32_t* labels
+    SparseFilter* sparse, Rows centers, const int32_t* rank, int32_t* labels
 ) noexcept nogil:
     """The next call must get these `labels` back, unless `labelled` is cleared."""
     sparse.labels = labels
@@ -262,6 +322,6 @@ cdef inline void label_sparse_rows(
     sparse.labelled = True
 
 
-cdef inline void measure_sparse_rows(SparseFilter* sparse, const double* centers, void* distances) noexcept nogil:
+cdef inline void measure_sparse_rows(SparseFilter* sparse, Rows centers, void* distances) noexcept nogil:
     sparse.distances = distances
     pass_over_rows(sparse, centers, NULL, sparse_distance_task)

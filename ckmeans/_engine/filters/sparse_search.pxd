@@ -4,13 +4,12 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from ..rows.dtypes cimport FLOAT64
 from ..rows.neighbours cimport (
     Neighbour, Neighbours, NeighbourTable, distance_of, is_nearer, neighbour_at, no_neighbours, offer, settle,
     sort_neighbours, store_neighbour,
 )
 from ..rows.sparse_exact cimport DenseRow, SparseProblem, clear_row, sparse_distance, sparse_square, spread_row
-from ..rows.views cimport Rows, dense_rows
+from ..rows.views cimport Rows
 from ..runtime.scratch cimport Layout, worker_layout
 from .error_bounds cimport sparse_threshold
 from .sparse cimport SPARSE_BATCH, SparseFilter, SparseLists, carve_sparse_lists, pass_over_rows, score_sparse_row
@@ -55,12 +54,11 @@ cdef inline void measure_chain(
     const SparseProblem* problem, int64_t i, Neighbour* chain, int64_t count, int worker
 ) noexcept nogil:
     """Give these centres their exact squares, and order them by those."""
-    cdef Rows centers = dense_rows(problem.centers, FLOAT64, problem.k, problem.rows.d, NULL)
     cdef DenseRow row = spread_row(problem, i, worker)
     cdef int64_t at, c
     for at in range(count):
         c = chain[at].center
-        chain[at] = neighbour_at(problem.context, &centers, c, row.values, sparse_square(problem, &row, c))
+        chain[at] = neighbour_at(problem.context, &problem.centers, c, row.values, sparse_square(problem, &row, c))
     clear_row(&row)
     sort_neighbours(chain, 0, count)
 
@@ -102,6 +100,6 @@ cdef inline void sparse_search_task(void* job, int64_t task, int worker) noexcep
         search_sparse_row(sparse, i, &lists, worker)
 
 
-cdef inline void search_sparse_rows(SparseFilter* sparse, const double* centers, NeighbourTable out) noexcept nogil:
+cdef inline void search_sparse_rows(SparseFilter* sparse, Rows centers, NeighbourTable out) noexcept nogil:
     sparse.neighbours = out
     pass_over_rows(sparse, centers, NULL, sparse_search_task)

@@ -3,9 +3,9 @@
 from libc.math cimport ldexp, sqrt
 from libc.stdint cimport int64_t
 
-from ..runtime.simd cimport d_add, d_mul, d_set, d_sub, d_sum, vd
+from ..runtime.simd cimport d_add, d_mul, d_set, d_sub, d_sum, prefetch_far, vd
 from ..runtime.vectors cimport DOUBLE_LANES
-from .dtypes cimport FLOAT32, FLOAT64, DType, is_narrow
+from .dtypes cimport FLOAT32, FLOAT64, DType, is_narrow, itemsize
 from .loaders cimport load_doubles
 
 
@@ -128,6 +128,28 @@ cdef inline double squared_distance(
     if dtype == FLOAT32:
         return sum_of_squares(row, FLOAT32, point, d, unscaled())
     return sum_of_squares(row, FLOAT64, point, d, unscaled())
+
+
+cdef inline double squared_length(const void* row, DType dtype, int64_t d, double scale, int64_t ahead) noexcept nogil:
+    """Of the row times `scale`, in the order of `sum_of_squares`. It fetches what lies `ahead` columns on, if not 0."""
+    cdef vd totals[ACCUMULATORS]
+    cdef vd value
+    cdef int64_t whole = d - d % SUM_WIDTH
+    cdef int64_t j
+    cdef int v
+    for v in range(ACCUMULATORS):
+        totals[v] = d_set(0)
+    for j from 0 <= j < whole by SUM_WIDTH:
+        for v in range(ACCUMULATORS):
+            if ahead > 0:
+                prefetch_far(<const char*>row + (j + v * DOUBLE_LANES + ahead) * itemsize(dtype))
+            value = d_mul(load_doubles(row, dtype, j + v * DOUBLE_LANES, DOUBLE_LANES), d_set(scale))
+            totals[v] = d_add(totals[v], d_mul(value, value))
+    cdef vd total = d_add(d_add(totals[0], totals[1]), d_add(totals[2], totals[3]))
+    for j from whole <= j < d by DOUBLE_LANES:
+        value = d_mul(load_doubles(row, dtype, j, d - j), d_set(scale))
+        total = d_add(total, d_mul(value, value))
+    return d_sum(total)
 
 
 cdef inline double squared_between(const double* a, const double* b, int64_t d, int exponent) noexcept nogil:

@@ -1,24 +1,25 @@
 # Exact distances from sparse rows: the very squares that the dense row would get, so labels do not depend on how X
 # is stored.
 
-from libc.math cimport INFINITY, fabs, isnan, ldexp, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.math cimport INFINITY, fabs, isfinite, isnan, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from ..runtime.arithmetic cimport exponent_of, round_up
 from ..runtime.context cimport NOT_FINITE, Context, fail, failed
 from ..runtime.memory cimport Arena, allocate, allocate_zeros, new_doubles, new_int32s, new_int64s, zero_doubles
-from ..runtime.pool cimport run_tasks
 from ..runtime.simd cimport count_bits, d_le, d_set, vd
+from ..runtime.system cimport os_read, os_swap
 from ..runtime.vectors cimport DOUBLE_LANES, MASK_BITS, pop_lowest_bit
-from .dtypes cimport FLOAT64
+from .dtypes cimport FLOAT32, FLOAT64, DType
 from .exact cimport (
-    MIN_KEPT_SHARE, MIN_SQUARE, SUM_WIDTH, Scaling, exact_distance, is_accurate, squared_distance, unscaled,
+    MIN_KEPT_SHARE, MIN_SQUARE, SUM_WIDTH, Scaling, exact_distance, is_accurate, scaling_by, squared_distance,
+    uncommon_square, unit_for, unscaled,
 )
 from .loaders cimport load_doubles
-from .nearest cimport Problem, least_square, new_problem, note_tie
-from .views cimport SparseRows, dense_rows, sparse_value
+from .nearest cimport least_square, note_tie
+from .views cimport Rows, SparseRows, cell_of, row_at, sparse_value
 
 
 cdef enum:
@@ -46,14 +47,15 @@ cdef struct SparseProblem:
     double scale  # 2 ** (-exponent / 2), on every norm and product
     double* row_norms  # n, squared
     int64_t longest_row
-    char* column_used  # d
-    const double* centers
+    uint8_t* column_used  # d
+    Rows centers  # float32 or float64
     const int32_t* rank
     int64_t tied
     double* center_norms  # k, squared; then infinities, up to a whole vector
     int64_t max_support
-    int32_t* supports  # for each centre, the columns where it is not 0
-    int64_t* support_sizes  # k, or NO_SUPPORT for a centre with too many
+    int32_t* supports  # for each centre, the columns where it is not 0. Few are needed, so each is listed on first use
+    int64_t* support_sizes  # k; NO_SUPPORT for a centre with too many, and until they are listed
+    int64_t* supports_claimed  # k: some worker has begun to list them
     const double* zeros  # as many as `DenseRow.packed` has
     DenseRow* dense_rows  # for each worker
 
@@ -61,18 +63,20 @@ cdef struct SparseProblem:
 cdef inline double measure_rows(SparseProblem* problem) noexcept nogil:
     """Take the rows' norms, and mark the columns in use. Return the largest scaled value."""
     cdef SparseRows rows = problem.rows
-    cdef char* used = problem.column_used
+    cdef uint8_t* used = problem.column_used
     cdef double scale = problem.scale
-    cdef double value, norm
+    cdef double value, norm, row_largest
     cdef double largest = 0
     cdef int64_t i, at
     for i in range(rows.n):
         norm = 0
+        row_largest = 0  # apart, so that one row need not wait for the last
         for at in range(rows.starts[i], rows.starts[i + 1]):
             value = fabs(sparse_value(&rows, at)) * scale
             norm += value * value
-            largest = max(largest, value)
+            row_largest = max(row_largest, value)
             used[rows.columns[at]] = True
+        largest = max(largest, row_largest)
         problem.row_norms[i] = norm
         problem.longest_row = max(problem.longest_row, rows.starts[i + 1] - rows.starts[i])
         if isnan(norm) or largest == INFINITY:
@@ -96,11 +100,12 @@ cdef inline void open_sparse_problem(SparseProblem* problem, Arena* arena, Spars
     problem.scale = 1
     problem.longest_row = 0
     problem.row_norms = new_doubles(arena, rows.n)
-    problem.column_used = <char*>allocate_zeros(arena, rows.d, sizeof(char))
+    problem.column_used = <uint8_t*>allocate_zeros(arena, rows.d, sizeof(uint8_t))
     problem.center_norms = new_doubles(arena, round_up(k, DOUBLE_LANES))
     problem.max_support = min(<int64_t>MAX_SUPPORT, rows.d // COLUMNS_PER_SUPPORT)
     problem.supports = new_int32s(arena, k * problem.max_support)
     problem.support_sizes = new_int64s(arena, k)
+    problem.supports_claimed = new_int64s(arena, k)
     problem.zeros = <double*>allocate_zeros(arena, packed_size, sizeof(double))
     problem.dense_rows = <DenseRow*>allocate(arena, context.threads, sizeof(DenseRow))
     if failed(context):
@@ -120,50 +125,61 @@ cdef inline void open_sparse_problem(SparseProblem* problem, Arena* arena, Spars
 
 # The centres
 
-cdef inline double scaled_square(const SparseProblem* problem, const double* a, const double* b) noexcept nogil:
-    return squared_distance(a, FLOAT64, b, problem.rows.d, Scaling(shrink=problem.scale, grow=1))
+cdef inline double scaled_square(
+    const SparseProblem* problem, const void* a, DType dtype, const double* b
+) noexcept nogil:
+    return squared_distance(a, dtype, b, problem.rows.d, Scaling(shrink=problem.scale, grow=1))
 
 
-cdef inline unsigned nonzero_lanes(const double* center, int64_t j, int64_t d) noexcept nogil:
-    cdef vd values = load_doubles(center, FLOAT64, j, d - j)
+cdef inline unsigned nonzero_lanes(const void* center, DType dtype, int64_t j, int64_t d) noexcept nogil:
+    cdef vd values = load_doubles(center, dtype, j, d - j)
     return (d_le(values, d_set(0)) & d_le(d_set(0), values)) ^ ((1u << DOUBLE_LANES) - 1)
 
 
-cdef inline int64_t list_support(const double* center, int64_t d, int64_t most, int32_t* columns) noexcept nogil:
+cdef inline int64_t list_support(
+    const void* center, DType dtype, int64_t d, int64_t most, int32_t* columns
+) noexcept nogil:
     """Listing mispredicts a branch for most values, so they are counted first."""
     cdef uint64_t nonzero
     cdef int64_t first, j
     cdef int64_t count = 0
     for j from 0 <= j < d by DOUBLE_LANES:
-        count += count_bits(nonzero_lanes(center, j, d))
+        count += count_bits(nonzero_lanes(center, dtype, j, d))
         if count > most:
             return NO_SUPPORT
     count = 0
     for first from 0 <= first < d by MASK_BITS:
         nonzero = 0
         for j from first <= j < min(first + MASK_BITS, d) by DOUBLE_LANES:
-            nonzero |= <uint64_t>nonzero_lanes(center, j, d) << (j - first)
+            nonzero |= <uint64_t>nonzero_lanes(center, dtype, j, d) << (j - first)
         while nonzero:
             columns[count] = <int32_t>(first + pop_lowest_bit(&nonzero))
             count += 1
     return count
 
 
-cdef inline void measure_center_task(void* job, int64_t c, int worker) noexcept nogil:
-    cdef const SparseProblem* problem = <SparseProblem*>job
-    cdef const double* center = problem.centers + c * problem.rows.d
-    problem.center_norms[c] = scaled_square(problem, center, problem.dense_rows[worker].values)
-    problem.support_sizes[c] = list_support(center, problem.rows.d, problem.max_support, support_of(problem, c))
+cdef inline bint has_support(const SparseProblem* problem, int64_t c) noexcept nogil:
+    """List it if nobody has. While another worker does, the answer is no, which costs only time."""
+    cdef const void* center = row_at(&problem.centers, c)
+    cdef int64_t size
+    if not os_read(&problem.supports_claimed[c]) and not os_swap(&problem.supports_claimed[c], True):
+        if problem.centers.dtype == FLOAT32:
+            size = list_support(center, FLOAT32, problem.rows.d, problem.max_support, support_of(problem, c))
+        else:
+            size = list_support(center, FLOAT64, problem.rows.d, problem.max_support, support_of(problem, c))
+        os_swap(&problem.support_sizes[c], size)
+    return os_read(&problem.support_sizes[c]) != NO_SUPPORT
 
 
-cdef inline void set_centers(SparseProblem* problem, const double* centers, const int32_t* rank) noexcept nogil:
+cdef inline void set_centers(SparseProblem* problem, Rows centers, const int32_t* rank) noexcept nogil:
+    """The filter takes their norms, as it lays them out."""
     cdef int64_t c
     problem.centers = centers
     problem.rank = rank
     problem.tied = False
-    for c in range(problem.k, round_up(problem.k, DOUBLE_LANES)):
-        problem.center_norms[c] = INFINITY
-    run_tasks(problem.context, measure_center_task, problem, problem.k, 0.4 * problem.k * problem.rows.d)
+    for c in range(problem.k):
+        problem.support_sizes[c] = NO_SUPPORT
+        problem.supports_claimed[c] = False
 
 
 # One row
@@ -203,7 +219,7 @@ cdef inline int64_t pack_differences(const SparseProblem* problem, const DenseRo
     """
     cdef int64_t d = problem.rows.d
     cdef int64_t whole = d - d % SUM_WIDTH
-    cdef const double* center = problem.centers + c * d
+    cdef const void* center = row_at(&problem.centers, c)
     cdef const int32_t* support = support_of(problem, c)
     cdef int64_t support_size = problem.support_sizes[c]
     cdef int32_t filled[SUM_WIDTH]  # how many values each lane has
@@ -222,7 +238,7 @@ cdef inline int64_t pack_differences(const SparseProblem* problem, const DenseRo
         if filled[lane] == MAX_PACKED_RUNS:
             zero_doubles(row.packed, runs * SUM_WIDTH)
             return -1
-        row.packed[filled[lane] * SUM_WIDTH + lane] = row.values[j] - center[j]
+        row.packed[filled[lane] * SUM_WIDTH + lane] = row.values[j] - cell_of(&problem.centers, center, j)
         filled[lane] += 1
         runs = max(runs, filled[lane])
         a += in_row == j  # branches would be mispredicted
@@ -230,7 +246,7 @@ cdef inline int64_t pack_differences(const SparseProblem* problem, const DenseRo
     if j == d:
         return runs * SUM_WIDTH
     for j in range(whole, d):
-        row.packed[runs * SUM_WIDTH + j - whole] = row.values[j] - center[j]
+        row.packed[runs * SUM_WIDTH + j - whole] = row.values[j] - cell_of(&problem.centers, center, j)
     return runs * SUM_WIDTH + d - whole
 
 
@@ -241,10 +257,10 @@ cdef inline double square_by_supports(const SparseProblem* problem, const DenseR
     """
     cdef int64_t d = problem.rows.d
     cdef int64_t length = -1
-    if problem.support_sizes[c] != NO_SUPPORT and row.count <= problem.max_support:
+    if row.count <= problem.max_support and has_support(problem, c):
         length = pack_differences(problem, row, c)
     if length < 0:
-        return squared_distance(row.values, FLOAT64, problem.centers + c * d, d, unscaled())
+        return squared_distance(row_at(&problem.centers, c), problem.centers.dtype, row.values, d, unscaled())
     cdef double square = squared_distance(row.packed, FLOAT64, problem.zeros, length, unscaled())
     zero_doubles(row.packed, length)
     return square
@@ -263,18 +279,23 @@ cdef inline int32_t sparse_nearest(
 ) noexcept nogil:
     """The candidate that is nearest to row i."""
     cdef DenseRow row = spread_row(problem, i, worker)
-    cdef Problem dense
+    cdef const Rows* centers = &problem.centers
+    cdef Scaling scaling
     cdef bint tied = False
     cdef int64_t at
     for at in range(count):
         squares[at] = sparse_square(problem, &row, candidates[at])
     cdef int64_t best = least_square(squares, candidates, count, problem.rank, &tied)
     if not is_accurate(squares[best]):
-        dense = new_problem(problem.context, dense_rows(row.values, FLOAT64, 1, problem.rows.d, NULL), problem.k, NULL)
-        dense.centers = problem.centers
-        dense.rank = problem.rank
-        best = dense.nearest(&dense, 0, candidates, count, squares).place
-        tied = dense.tied
+        scaling = scaling_by(1 / unit_for(squares[best]))
+        for at in range(count):
+            squares[at] = uncommon_square(
+                row_at(centers, candidates[at]), centers.dtype, row.values, centers.d, scaling
+            )
+        tied = False
+        best = least_square(squares, candidates, count, problem.rank, &tied)
+        if not isfinite(squares[best]):
+            fail(problem.context, NOT_FINITE)
     if tied:
         note_tie(&problem.tied)
     clear_row(&row)
@@ -283,16 +304,16 @@ cdef inline int32_t sparse_nearest(
 
 cdef inline bint equals_center(const SparseProblem* problem, const DenseRow* row, int64_t c) noexcept nogil:
     """Known only for a centre with a support. It spares copies of a row a walk over every column."""
-    cdef const double* center = problem.centers + c * problem.rows.d
+    cdef const void* center = row_at(&problem.centers, c)
     cdef int64_t at, j
     cdef int64_t nonzero = 0
     for at in range(row.count):
         j = row.columns[at]
-        if row.values[j] != center[j]:
+        if row.values[j] != cell_of(&problem.centers, center, j):
             return False
-        if center[j] != 0:
+        if row.values[j] != 0:
             nonzero += 1
-    return nonzero == problem.support_sizes[c]
+    return nonzero == os_read(&problem.support_sizes[c])
 
 
 cdef inline double sparse_distance(
@@ -307,6 +328,6 @@ cdef inline double sparse_distance(
     square = sparse_square(problem, &row, c)
     cdef double distance = sqrt(square)
     if not is_accurate(square) and not (square == 0 and equals_center(problem, &row, c)):
-        distance = exact_distance(row.values, FLOAT64, problem.centers + c * problem.rows.d, problem.rows.d)
+        distance = exact_distance(row_at(&problem.centers, c), problem.centers.dtype, row.values, problem.rows.d)
     clear_row(&row)
     return distance

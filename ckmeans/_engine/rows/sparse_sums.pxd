@@ -12,13 +12,13 @@ from ..runtime.context cimport TOO_WIDE, fail, failed
 from ..runtime.memory cimport Arena, new_doubles, new_flags, new_int32s, new_int64s, zero_doubles
 from ..runtime.pool cimport run_tasks
 from ..runtime.simd cimport prefetch
-from .dtypes cimport itemsize
+from .dtypes cimport FLOAT64, itemsize
 from .exact cimport MIN_KEPT_SHARE
 from .labels cimport NO_LABEL
 from .loaders cimport prefetch_bytes
 from .sparse_exact cimport SparseProblem, scaled_square
 from .stats cimport ClusterStats
-from .views cimport SparseRows, sparse_value, sparse_weight
+from .views cimport SparseRows, row_at, sparse_value, sparse_weight
 
 
 cdef enum:
@@ -207,7 +207,7 @@ cdef inline void sum_sparse_cluster(const SparseSums* sums, int64_t c, int worke
     if stats.weights[c] == 0:
         stats.scatter[c] = 0
         return
-    stats.scatter[c] = norms - stats.weights[c] * scaled_square(problem, stats.origins + c * d, zeros)
+    stats.scatter[c] = norms - stats.weights[c] * scaled_square(problem, stats.origins + c * d, FLOAT64, zeros)
     if not isfinite(stats.scatter[c]):
         fail(problem.context, TOO_WIDE)
     elif stats.scatter[c] <= MIN_KEPT_SHARE * norms:
@@ -224,7 +224,7 @@ cdef inline void sparse_report_task(void* job, int64_t c, int worker) noexcept n
         sums.changed[c] = False
     sums.errors[c] = 0
     if stats.weights[c] > 0:
-        square = scaled_square(sums.problem, stats.origins + c * d, sums.problem.centers + c * d)
+        square = scaled_square(sums.problem, row_at(&sums.problem.centers, c), FLOAT64, stats.origins + c * d)
         sums.errors[c] = stats.scatter[c] + stats.weights[c] * square
 
 
