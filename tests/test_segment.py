@@ -248,3 +248,9 @@ def test_a_code_for_unknown_is_a_blank_in_the_profiles(customers):
 
 def test_spreads_may_be_any_distance_apart(blobs):
     assert "over 1,000,000,000,000 times" in ckmeans.segment(blobs * [1e290, 1e-290], 3).answer()["scale_reason"]
+
+
+def test_a_full_stop_makes_no_other_level(customers):
+    plain = ckmeans.segment(customers, 3).answer()
+    customers.loc[[4, 200], "plan"] += "."
+    assert ckmeans.segment(customers, 3).answer()["profiles"] == plain["profiles"]

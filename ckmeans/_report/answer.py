@@ -63,7 +63,7 @@ def describe_prediction(table: Table, selection: Selection, prediction: Predicti
         "drift": prediction.drift,
     }
     answer |= _unusual(prediction.unusual(), numbers) | account(table, selection)
-    answer["warnings"] = [*selection.warnings, *prediction.warnings]
+    answer["warnings"] += prediction.warnings
     return answer | _flaws(selection, prediction.rows.wild, numbers)
 
 
@@ -77,7 +77,7 @@ def account(table: Table, selection: Selection) -> Answer:
         "strays": _row_lists(selection.strays),
         "columns": selection.columns,
         "columns_left_out": selection.left_out,
-        "warnings": selection.warnings,
+        "warnings": [*selection.caveats, *selection.warnings],
     }
 
 

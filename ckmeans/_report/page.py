@@ -39,6 +39,7 @@ def render(answer: words.Answer, fit: TableFit, sample: Sample, examples: bool) 
         gaps = link_table(fit.search)
     else:  # the links lie between other groups than the answer's, or between pieces that no picture shows
         gaps = []
+    caveats = [f"Warning: {message}." for message in fit.selection.caveats]
     return _template().render(
         title=fit.table.title,
         answer=answer,
@@ -46,7 +47,7 @@ def render(answer: words.Answer, fit: TableFit, sample: Sample, examples: bool) 
         examples={i: findings.example_lines(answer, i) for i in segments} if examples else None,
         grids=lay_out(findings.shown_profiles(answer), segments),
         splits=diagram(answer["other_k"], k),
-        account=[*words.reading_lines(answer), *answer["preparation"], *words.stray_lines(answer)],
+        account=[*caveats, *words.reading_lines(answer), *answer["preparation"], *words.stray_lines(answer)],
         pictures=pictures,
         projected=is_projected(sample),
         gaps=gaps,

@@ -20,6 +20,7 @@ COVERED = 0.8  # of a category's filled cells have such levels; names and senten
 LOOKED_AT = 5000  # cells
 _REGIONS = {"EMEA", "APAC", "LATAM", "EU", "OC"}
 _WHOLE = re.compile(r"(-?\d{1,30})([.,]00?)?")
+_FULL_STOP = re.compile(r"(?<=[^\W\d])[.。]$")
 _ANSWERS = "none", "nil", "无"  # they leave a number blank, but are levels like any other
 
 
@@ -79,8 +80,8 @@ def _keys(spellings: list[str]) -> list[str]:
 
 
 def _key(cell: str) -> str:
-    """Case and spaces make no other level, and neither does a code's being saved as 2.0, or a flag as True."""
-    key = printable(tidy(cell)).casefold()
+    """Case, spaces and a full stop make no other level. Nor does a code's being saved as 2.0, or a flag as True."""
+    key = _FULL_STOP.sub("", printable(tidy(cell)).casefold())
     if whole := _WHOLE.fullmatch(key):
         return str(int(whole[1]))
     return {"true": "1", "false": "0"}.get(key, key)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._support.progress import Progress
 from .._support.types import Floats
+from .._text.embed import Warn
 from .decimals import read_columns
 from .inputs import Input
 from .levels import match_levels
@@ -16,7 +17,7 @@ from .names import match_columns
 from .numbers import Numbers, is_currency
 from .options import ColumnOptions
 from .select import select_for_fit
-from .selection import Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
+from .selection import Caveats, Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
 from .suspects import total_rows
 from .table import Table, distinct_names
 from .text import printable, some
@@ -55,6 +56,7 @@ def _select(
         raise ValueError(doubts[i])
     parts: list[Floats] = []
     unseen = []
+    caveats = Caveats()
     for one, i in zip(inputs, used, strict=True):
         cells = table.cells[i]
         if one.kind == "number":
@@ -66,9 +68,10 @@ def _select(
                 levels = [repr(printable(str(cell))[:40]) for cell in cells.filter(new).unique()[:4]]
                 unseen.append(f"{one.name!r} in {new.sum():,} ({', '.join(levels[:3])}{', …' * (len(levels) > 3)})")
         else:
-            parts.append(_embedding(one, table, i, progress))
+            parts.append(_embedding(one, table, i, progress, caveats))
     selection = gather(table, inputs, parts, {i: numbers[i] for i in numeric}, total_rows(table, numbers), fill)
     selection.left_out = {name: "not chosen" for i, name in enumerate(table.names) if i not in used}
+    selection.caveats = caveats.messages
     if unseen:
         selection.notes.append(f"Levels that were rare or absent in the fit count as blank: {some(unseen)}.")
     return selection
@@ -101,10 +104,10 @@ def _same_unit(one: Input, unit: str) -> bool:
     return bool(named) or unit == "%" or is_currency(unit)
 
 
-def _embedding(one: Input, table: Table, i: int, progress: Progress) -> Floats:
+def _embedding(one: Input, table: Table, i: int, progress: Progress, warn: Warn) -> Floats:
     cells = table.cells[i]
     if one.text_model:
-        vectors: Floats | None = embedded(cells, one.text_model, one.name, progress)
+        vectors: Floats | None = embedded(cells, one.text_model, one.name, progress, warn)
     else:
         vectors = read_vectors(cells, one.name) if looks_like_vectors(cells) else None
     if vectors is None or vectors.shape[1] != one.width:

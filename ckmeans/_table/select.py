@@ -8,7 +8,7 @@ import numpy as np
 
 from .._support.progress import Progress
 from .._support.types import Doubles, Floats
-from .._text.embed import DEFAULT_MODEL, model_identity
+from .._text.embed import DEFAULT_MODEL, Warn, model_identity
 from .association import find_unrelated
 from .columns import BLANK, Category, Column, Measure, Text, rows_of
 from .decimals import read_columns
@@ -16,7 +16,7 @@ from .inputs import LEAST_EMBEDDING, Input
 from .levels import shared_levels
 from .names import find_columns
 from .options import ColumnOptions
-from .selection import Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
+from .selection import Caveats, Selection, around_empty_rows, embedded, gather, gather_array, level_numbers
 from .spaces import numbered_axes
 from .suspects import known_by_place, total_rows
 from .table import Table
@@ -76,7 +76,8 @@ def _select(table: Table, options: ColumnOptions, progress: Progress) -> Selecti
     for i in sorted({*used, *wanted} & set(doubts)):
         if isinstance(readings[i].column, Measure):
             raise ValueError(doubts[i])
-    encoded = [_encode(names[i], readings[i].column, i in named.text, options, progress) for i in used]
+    caveats = Caveats()
+    encoded = [_encode(names[i], readings[i].column, i in named.text, options, progress, caveats) for i in used]
     measured = {i: numbers[i] for i in used if isinstance(readings[i].column, Measure)}
     for i, (one, _) in zip(used, encoded, strict=True):
         one.decimal = measured[i].mark if i in measured else None
@@ -84,6 +85,7 @@ def _select(table: Table, options: ColumnOptions, progress: Progress) -> Selecti
     if not selection.usable.any():
         worst = selection.columns[int(np.argmax([np.isnan(part).mean() for _, part in encoded]))]
         raise ValueError(f"no row has a value in every column; {worst!r} lacks the most")
+    selection.caveats = caveats.messages
     selection.left_out = left_out
     selection.described = [names[i] for i in named.described]
     usable = np.flatnonzero(selection.usable)
@@ -157,7 +159,7 @@ def _has_few_values(column: Measure | Category) -> bool:
 
 
 def _encode(
-    name: str, column: Column | Vectors | None, is_text: bool, options: ColumnOptions, progress: Progress
+    name: str, column: Column | Vectors | None, is_text: bool, options: ColumnOptions, progress: Progress, warn: Warn
 ) -> tuple[Input, Floats]:
     if isinstance(column, Measure):
         return Input(name, unit=column.unit), column.values
@@ -168,7 +170,7 @@ def _encode(
         return Input(name, "vector", column.values.shape[1]), column.values
     if isinstance(column, Text) and is_text:
         model = model_identity(options.text_model or DEFAULT_MODEL, progress)
-        vectors = embedded(column.cells, model, name, progress)
+        vectors = embedded(column.cells, model, name, progress, warn)
         return Input(name, "text", vectors.shape[1], text_model=model), vectors
     hint = " and no levels that repeat; --text clusters sentences" if column and not options.geo else ""
     raise ValueError(f"column {name!r} holds no numbers{hint}")

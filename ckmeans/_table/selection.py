@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._support.progress import Progress
 from .._support.types import Doubles, Floats, Labels
-from .._text.embed import embed
+from .._text.embed import Warn, embed
 from .blocks import are_numbers, blocks, usable_rows
 from .columns import Column
 from .inputs import Input
@@ -34,6 +34,7 @@ class Selection:
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth a line, but no warning
+    caveats: list[str] = field(default_factory=list)  # warnings that a page may show, since they quote no cell
     weight_column: str | None = None
     weights: Doubles | None = None  # of the usable rows
     profiled: list[Column] = field(default_factory=list)  # the usable rows of each column that is worth describing
@@ -45,6 +46,17 @@ class Selection:
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
+        warnings.warn(message, stacklevel=1)
+
+
+@dataclass
+class Caveats:
+    """Warnings that quote no cell. Each is given at once, since a long step follows, and kept for the answer."""
+
+    messages: list[str] = field(default_factory=list)
+
+    def __call__(self, message: str) -> None:
+        self.messages.append(message)
         warnings.warn(message, stacklevel=1)
 
 
@@ -99,13 +111,13 @@ def level_numbers(codes: Labels, levels: int) -> Doubles:
     return np.where((codes >= 0) & (codes < levels), codes, np.nan)
 
 
-def embedded(cells: Cells, model: str, name: str, progress: Progress) -> Floats:
+def embedded(cells: Cells, model: str, name: str, progress: Progress, warn: Warn) -> Floats:
     """A column of text's part of the matrix."""
     texts = as_text(cells).to_pylist()
     filled = np.array([not is_missing(text) for text in texts])
     if not filled.any():
         raise ValueError(f"column {name!r} holds no text")
-    vectors = embed([text for text, keep in zip(texts, filled, strict=True) if keep], model, progress)
+    vectors = embed([text for text, keep in zip(texts, filled, strict=True) if keep], model, progress, warn=warn)
     values = np.full((len(texts), vectors.shape[1]), np.nan, vectors.dtype)
     values[filled] = vectors
     return values

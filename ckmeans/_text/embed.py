@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -24,13 +24,19 @@ BATCH_TOKENS = 512  # with the default model, 128 took 18% longer and 2,048 took
 ROUND_TEXTS = 8192  # are tokenized at a time, which bounds the memory
 PROGRESS_SECONDS = 1.0
 
+Warn = Callable[[str], None]
+
 
 def _silent(_: str) -> None:
     pass
 
 
 def embed(
-    texts: Sequence[str], model: str = DEFAULT_MODEL, progress: Progress = _silent, n_threads: int | None = None
+    texts: Sequence[str],
+    model: str = DEFAULT_MODEL,
+    progress: Progress = _silent,
+    n_threads: int | None = None,
+    warn: Warn = warnings.warn,
 ) -> Floats:
     """A float32 row of length 1 for each text, which depends on no other text.
 
@@ -39,10 +45,9 @@ def embed(
     encoder = Encoder(_find(model, progress))
     distinct = sorted(dict.fromkeys(texts), key=len)
     if encoder.source.name == DEFAULT_MODEL and not may_be_english(distinct, encoder):
-        warnings.warn(
+        warn(
             "the texts do not look like English, which is all that the default text model reads; "
-            f"name the text model {MULTILINGUAL_MODEL}, which reads about 50 languages",
-            stacklevel=2,
+            f"name the text model {MULTILINGUAL_MODEL}, which reads about 50 languages"
         )
     width = encoder.encode(np.array(encoder.tokenize(["."]))).shape[1]  # which also tries the model at once
     vectors = np.empty((len(distinct), width), np.float32)

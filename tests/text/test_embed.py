@@ -7,12 +7,13 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sentence_model import VOCABULARY, WIDTH, token_vectors, write_model
 
-from ckmeans import AutoKMeans
+from ckmeans import AutoKMeans, segment
 from ckmeans._text import embed as embedding
 from ckmeans._text.embed import embed, model_identity
 from ckmeans._text.runtime import OnnxNetwork
@@ -127,6 +128,15 @@ def test_the_default_model_warns_of_texts_that_are_not_english(text_model, ticke
     embed(tickets.body.tolist(), text_model)
     with pytest.warns(UserWarning, match="do not look like English.*multilingual"):
         embed(russian, text_model)
+
+
+def test_the_answer_and_the_report_keep_that_warning(text_model, monkeypatch):
+    monkeypatch.setattr(embedding, "DEFAULT_MODEL", text_model)
+    table = pd.DataFrame({"body": [f"Я потерял карту номер {number}" for number in range(9)]})
+    with pytest.warns(UserWarning, match="do not look like English"):
+        result = segment(table, 1, text="body", text_model=text_model)
+    assert "do not look like English" in result.answer()["warnings"][0]
+    assert "do not look like English" in result.results().page(examples=False)
 
 
 def test_an_interrupt_leaves_the_other_batches_undone(text_model, monkeypatch):

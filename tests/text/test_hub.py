@@ -10,9 +10,11 @@ from urllib.parse import unquote, urlsplit
 
 import huggingface_hub
 import numpy as np
+import pandas as pd
 import pytest
 from sentence_model import write_model
 
+from ckmeans import segment
 from ckmeans._text.embed import embed, model_identity
 from ckmeans._text.layout import files_in
 
@@ -99,6 +101,12 @@ def test_a_model_is_downloaded_once_with_its_settings_and_without_its_code(hub):
     np.testing.assert_array_equal(embed(TEXTS, NAME), first)
     np.testing.assert_array_equal(embed(TEXTS, model_identity(NAME)), first)
     assert hub.requests == []
+
+
+def test_a_table_tells_of_the_first_download(hub):
+    lines = []
+    segment(pd.DataFrame({"body": TEXTS}), 1, text="body", text_model=NAME, progress=lines.append)
+    assert lines[0] == "Downloading the text model acme/tiny"
 
 
 def test_an_identity_names_a_commit_and_outlasts_a_new_one(hub):
