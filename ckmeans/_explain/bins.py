@@ -42,6 +42,7 @@ class Sample:
         self.rows, self.segments = segments.sample(size)
         assert self.segments.weights is not None
         self.weights = self.segments.weights
+        self._taken: Indices | slice = self.rows if len(segments.labels) > size else slice(None)  # which copies nothing
         self._balanced = self.rows[_balanced(self.segments)]
         self._effective_rows = float(self.weights.sum() ** 2 / (self.weights**2).sum())  # Kish's
         self.columns = [self._bin(column) for column in columns]
@@ -66,9 +67,9 @@ class Sample:
             named = named_levels(column)
             bins = level_bins(column, named, self.rows)
             totals = self.segments.cross(bins, len(named) + 2)
-            return Binned(column, column.codes[self.rows], bins, totals, np.empty(0), named)
+            return Binned(column, column.codes[self._taken], bins, totals, np.empty(0), named)
         cuts = _cuts(column.values[self._balanced], min(MOST_BINS, 2 * math.isqrt(len(self.rows))))
-        values = column.values[self.rows]
+        values = column.values[self._taken]
         bins = np.where(np.isnan(values), 0, cuts.searchsorted(values, "right") + 1).astype(np.uint8)
         return Binned(column, values, bins, self.segments.cross(bins, len(cuts) + 2), cuts, np.empty(0, np.int64))
 

@@ -20,7 +20,7 @@ from .._metrics.indices import mean_silhouette
 from .._support.arrays import overlaps
 from .._support.types import Doubles, Floats, Indices, Labels
 from .._table.blocks import sample_rows
-from .column_order import fit_in_order
+from .column_order import fit_in_order, in_order
 
 POOL = 1 << 19, 2000, 10_000  # cells, and the least and most rows, that trials are made on
 SILHOUETTE_ROWS = 1000  # its time grows as the square, and so many give it to about 0.005
@@ -53,7 +53,7 @@ class Trials:
         counted = np.arange(len(scaled)) if weights is None else np.flatnonzero(weights)
         self.pool: Indices = counted[sample_rows((len(counted), scaled.shape[1]), *POOL)]
         self.given = np.asarray(scaled[self.pool])
-        dataset = open_dataset(self.given.take(order, axis=1), metric=metric)
+        dataset = open_dataset(in_order(self.given, order), metric=metric)
         self.rows = dataset.in_memory().rows
         self.threads = dataset.threads()
         self.weights = None if weights is None else weights[self.pool]
