@@ -134,12 +134,12 @@ class MiniBatchKMeans(CenterModel):
                 self._keep(start, summary.sse)
                 del start  # or its arrays would be copied
                 self._remember_columns(names, rows.shape[1])
-            vars(self).pop("labels_", None)
             self.n_features_in_ = rows.shape[1]
             self.n_iter_ = getattr(self, "n_iter_", 0)
             self.n_steps_ = getattr(self, "n_steps_", 0)
             self._fold(self, summary)
             self.n_steps_ += 1
+            vars(self).pop("labels_", None)
             self.inertia_ = summary.sse
             self._total_weight = rows.total_weight()
             if self.compute_labels:

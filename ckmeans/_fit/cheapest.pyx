@@ -13,10 +13,11 @@ from .merges cimport find_merges
 
 
 cdef enum:
-    SKETCH_WIDTH = 64  # a sketched square is then off by about 18%, and a merge must gain a factor of 2
+    SKETCH_WIDTH = 128  # a square is then off by about an eighth. At 64, streams of 200 groups ended 0.4% higher
     MIN_SKETCHED_COLUMNS = 2 * SKETCH_WIDTH
     SIGN_OFFSETS = 1024  # so that few runs of columns share their signs, and all stay in the first-level cache
-    PRICED_SKETCHES = 16  # the clusters that seem cheapest to merge, whose costs are then taken exactly
+    MIN_SKETCHED_CLUSTERS = 9  # all the pairs of fewer take no longer than a sketch and its checks
+    PRICED_SKETCHES = 32  # the clusters that seem cheapest to merge, whose costs are then taken exactly
 
 
 cdef struct Survey:
@@ -30,10 +31,11 @@ cdef Merge cheapest_merge(Context context, const RunningMeans* running, int expo
     cdef Arena arena = new_arena(&context)
     cdef int64_t k = running.k
     cdef int32_t* partner = new_int32s(&arena, k)
+    cdef int32_t* priced = new_int32s(&arena, k)  # the partner with which each has been priced, or itself
     cdef double* costs = new_doubles(&arena, k)
     cdef SortItem* order = <SortItem*>allocate(&arena, k, sizeof(SortItem))
     cdef Survey survey = Survey(running=running, sketches=NULL, signs=NULL, offsets=NULL)
-    if running.d >= MIN_SKETCHED_COLUMNS and k > PRICED_SKETCHES // 2:
+    if running.d >= MIN_SKETCHED_COLUMNS and k >= MIN_SKETCHED_CLUSTERS:
         draw_signs(&arena, &survey)
     run_tasks(&context, survey_task, &survey, k, 0.3 * k * running.d)
     if survey.sketches == NULL:
@@ -49,11 +51,13 @@ cdef Merge cheapest_merge(Context context, const RunningMeans* running, int expo
     cdef double cost
     for c in range(k):
         order[c] = sort_item(costs[c], c)
+        priced[c] = <int32_t>c
     sort_items(order, k)
     for place in range(min(k, <int64_t>PRICED_SKETCHES)):
         c = order[place].cluster
-        if partner[c] == c:
+        if partner[c] == c or priced[partner[c]] == c:
             continue
+        priced[c] = partner[c]
         cost = ward_cost(running, c, running_mean(running, partner[c]), running.counts[partner[c]], exponent)
         if cost < best.cost:
             best = Merge(emptied=c, kept=partner[c], cost=cost)

@@ -120,7 +120,7 @@ def test_a_bad_centre_or_cell_is_named_and_changes_nothing(form):
 @forms
 @pytest.mark.parametrize("scale", [1, 1e160, 1e-170])
 def test_wide_groups_that_come_one_by_one_each_get_a_centre(form, scale):
-    X, truth = reference.blobs(1200, 200, 20, spread=5)
+    X, truth = reference.blobs(1200, 300, 20, spread=5)
     model = MiniBatchKMeans(20)
     for batch in np.split(X[np.argsort(truth)] * scale, 40):
         model.partial_fit(form(batch))

@@ -4,10 +4,17 @@ from libc.math cimport fabs, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from ..runtime.memory cimport zero_doubles
+from ..runtime.simd cimport prefetch_far
+from ..runtime.vectors cimport DOUBLE_LANES
 from .batch cimport Mean, RunningMeans
 from .dtypes cimport FLOAT32, FLOAT64, DType, itemsize, load_float, store_value
 from .exact cimport squared_between, squared_length
 from .loaders cimport widen_values
+
+
+cdef enum:
+    RUN_COLUMNS = 64  # between prefetches: a loop that holds one is not vectorised
+    COLUMNS_AHEAD = 1024  # beyond the next page, where the CPU stops fetching by itself
 
 
 cdef extern from *:
@@ -25,12 +32,17 @@ cdef inline double length_of(const double* mean, int64_t d) noexcept nogil:
 
 cdef inline bint strays(const double* mean, const void* center, DType dtype, int64_t d, double length) noexcept nogil:
     """Whether the centre, times `length`, differs from the mean by more than rounding."""
-    cdef int64_t j
+    cdef int64_t start, j
     cdef int64_t strayed = False
-    for j in range(d):
-        strayed |= (
-            fabs(load_float(center, dtype, j) * length - mean[j]) > FLOAT32_ROUNDING * fabs(mean[j]) + FLOAT32_UNDERFLOW
-        )
+    for start from 0 <= start < d by RUN_COLUMNS:
+        for j from start + COLUMNS_AHEAD <= j < start + COLUMNS_AHEAD + RUN_COLUMNS by DOUBLE_LANES:
+            prefetch_far(mean + j)
+            prefetch_far(<const char*>center + j * itemsize(dtype))
+        for j in range(start, min(d, start + RUN_COLUMNS)):
+            strayed |= (
+                fabs(load_float(center, dtype, j) * length - mean[j])
+                > FLOAT32_ROUNDING * fabs(mean[j]) + FLOAT32_UNDERFLOW
+            )
     return strayed
 
 
@@ -75,6 +87,8 @@ cdef inline void store_center(const double* mean, int64_t d, double factor, DTyp
 
 cdef inline void place_center(const RunningMeans* running, int64_t c) noexcept nogil:
     """Rows that cancel are equally near any direction, so their centre stays."""
+    if running.centers == <void*>running.means:
+        return
     cdef const double* mean = running.means + c * running.d
     cdef double length = length_of(mean, running.d) if running.spherical else 1
     if length == 0:
@@ -85,29 +99,46 @@ cdef inline void place_center(const RunningMeans* running, int64_t c) noexcept n
         store_center(mean, running.d, 1 / length, FLOAT64, center_of(running, c))
 
 
+cdef inline void fold_sparse(const RunningMeans* running, int64_t c, Mean other, double share) noexcept nogil:
+    """As the dense mean would be. A float32 centre is moved in the same pass, unless it needs the mean's length."""
+    cdef int64_t d = running.d
+    cdef double* mean = running.means + c * d
+    cdef float* center = <float*>center_of(running, c)
+    cdef int64_t j, at
+    for at in range(other.size):
+        j = other.columns[at]
+        other.spare[at] = mean[j] + share * (other.values[at] - mean[j])
+    if running.dtype == FLOAT32 and not running.spherical:
+        for j in range(d):
+            mean[j] -= share * mean[j]
+            center[j] = <float>mean[j]
+        for at in range(other.size):
+            mean[other.columns[at]] = other.spare[at]
+            center[other.columns[at]] = <float>other.spare[at]
+    else:
+        for j in range(d):
+            mean[j] -= share * mean[j]
+        for at in range(other.size):
+            mean[other.columns[at]] = other.spare[at]
+        place_center(running, c)
+
+
 cdef inline void fold(const RunningMeans* running, int64_t c, Mean other, double weight) noexcept nogil:
     if weight == 0:
         return
     cdef int64_t d = running.d
     cdef double* mean = running.means + c * d
-    cdef const double* values = other.values
-    cdef int64_t j, at
+    cdef int64_t j
     if running.counts[c] == 0:
         zero_doubles(mean, d)
     running.counts[c] += weight
     cdef double share = weight / running.counts[c]
-    if other.columns == NULL:
-        for j in range(d):
-            mean[j] += share * (values[j] - mean[j])
-    else:
-        for at in range(other.size):
-            other.spare[at] = mean[other.columns[at]] + share * (values[at] - mean[other.columns[at]])
-        for j in range(d):
-            mean[j] -= share * mean[j]
-        for at in range(other.size):
-            mean[other.columns[at]] = other.spare[at]
-    if running.centers != <void*>running.means:
-        place_center(running, c)
+    if other.columns != NULL:
+        fold_sparse(running, c, other, share)
+        return
+    for j in range(d):
+        mean[j] += share * (other.values[j] - mean[j])
+    place_center(running, c)
 
 
 cdef inline void sketch(
