@@ -7,6 +7,8 @@ from .filters.boxes cimport MAX_BOX_COLUMNS
 from .filters.direct cimport MAX_ACROSS_CENTERS
 from .rows.gather cimport MAX_GATHERED_COLUMNS, gathered_bytes_per_row
 from .rows.views cimport Rows
+from .runtime.simd cimport LANES
+from .runtime.vectors cimport MAX_LANES
 from .seam cimport MAX_FILTERED_COLUMNS
 
 
@@ -26,7 +28,7 @@ cdef enum:
     RANKED_CENTER_WORK = 30  # beside its columns
     CODED_ROW_WORK = 1300  # and with codes
     CODED_COLUMN_WORK = 6
-    NEIGHBOUR_WORK = 300  # beside its columns, which count twice
+    NEIGHBOUR_WORK = 300  # beside its columns, which count nearly twice
 
     CURVE_ROWS = 256  # doubled for each column, since it takes that many more rows to make a box small
     MIN_CURVE_CLUSTERS = 32
@@ -105,5 +107,6 @@ cdef inline bint can_gather(const Rows* rows, double budget) noexcept nogil:
 
 cdef inline bint search_needs_codes(int64_t d, int64_t k, int64_t m) noexcept nogil:
     """Whether scores spare the search for the m nearest centres enough exact distances."""
-    cdef int64_t with_codes = CODED_ROW_WORK + CODED_COLUMN_WORK * d + m * (NEIGHBOUR_WORK + 2 * d)
-    return d <= MAX_FILTERED_COLUMNS and with_codes < k * (RANKED_CENTER_WORK + d)
+    cdef int64_t with_codes = CODED_ROW_WORK + CODED_COLUMN_WORK * d + m * (NEIGHBOUR_WORK + 7 * d // 4)
+    cdef double slowdown = (1 + <double>MAX_LANES / LANES) / 2  # narrower vectors slow the exact distances the more
+    return d <= MAX_FILTERED_COLUMNS and with_codes < slowdown * k * (RANKED_CENTER_WORK + d)
