@@ -137,11 +137,11 @@ def cosine() -> None:
 def sparse() -> None:
     from sklearn.cluster import KMeans
 
-    for lines, k in ((5, 20), (40, 20), (40, 100)):
+    for lines, k, seeds in ((5, 20, 3), (40, 20, 3), (40, 100, 1)):
         X = tfidf(lines)
         same = {"init": first_rows(X, k).toarray(), "n_init": 1, "max_iter": ITERATIONS, "tol": 0}
         compare("sparse, same start", X, k, fitting(ckmeans.KMeans, X, k, **same), fitting(KMeans, X, k, **same), 1)
-        compare("sparse, defaults", X, k, fitting(ckmeans.KMeans, X, k), fitting(KMeans, X, k))
+        compare("sparse, defaults", X, k, fitting(ckmeans.KMeans, X, k), fitting(KMeans, X, k), seeds)
 
 
 def minibatch() -> None:
