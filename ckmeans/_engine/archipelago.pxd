@@ -59,7 +59,7 @@ cdef inline bint open_archipelago(
     cdef int i
     if spare_per_row < 0:
         return False
-    cdef Islands found = order_by_island(arena, rows, most, island_gap(path))
+    cdef Islands found = order_by_island(arena, rows, problem.k, most, island_gap(path))
     if found.count == 1:
         return False
     labels.index = rows.index

@@ -408,7 +408,7 @@ cdef inline void filter_centers(Context* context, Rows rows, Rows centers, Neigh
     cdef int i
     if rows.index != NULL or (rows.dtype == FLOAT64 and centers.dtype == FLOAT32):
         most = 1
-    cdef Islands islands = order_by_island(&arena, &rows, most, island_gap(YINYANG))
+    cdef Islands islands = order_by_island(&arena, &rows, centers.n, most, island_gap(YINYANG))
     for i in range(islands.count):
         part = rows_between(&rows, islands.bounds[i], islands.bounds[i + 1])
         search_island(context, part, centers, out, on_island=islands.count > 1)

@@ -137,7 +137,7 @@ cdef inline void open_seed_island(
 cdef inline void open_seeding(Seeding* seeding, Arena* arena, Rows rows, int64_t k) noexcept nogil:
     cdef int64_t largest_round = k // (SEEDS_PER_NEW_SEED + 1) + 1
     cdef Layout layout = measuring_layout()
-    cdef Islands islands = order_by_island(arena, &rows, k // SEEDS_PER_ISLAND, island_gap(YINYANG))
+    cdef Islands islands = order_by_island(arena, &rows, k, k // SEEDS_PER_ISLAND, island_gap(YINYANG))
     cdef int i
     seeding.context = arena.context
     seeding.rows = rows

@@ -27,6 +27,8 @@ cdef enum:
     MIN_SAMPLED_ROWS = 3  # of a landmark's island. Fewer have so few centres that measuring them all is quick
     MIN_ISLAND_ROWS = 64  # fewer do not repay a frame and codes of the centres
     MAX_MISSES = 6  # sampled rows that are on no island, before the search ends
+    LESSER_SHARE = 6  # one row in so many must lie off the largest island, or their rechecks cost less than a survey
+    MIN_DOUBTS = 4  # or else those rechecks must come to so many centres for the average row
     ISLAND_TASK_ROWS = 2048
 
 
@@ -65,8 +67,8 @@ cdef inline double width_before_gap(const double* distances, int count, double g
     return 0
 
 
-cdef inline int find_landmarks(const Rows* rows, double gap, double* landmarks) noexcept nogil:
-    """Return their number, or 0 unless their islands hold half of the sample."""
+cdef inline int find_landmarks(const Rows* rows, int64_t k, double gap, double* landmarks) noexcept nogil:
+    """Return their number, or 0 unless their islands hold half of the sample, and the lesser ones matter."""
     cdef Sample sample
     cdef double distances[FRAME_SAMPLE]
     cdef double* landmark
@@ -75,6 +77,8 @@ cdef inline int find_landmarks(const Rows* rows, double gap, double* landmarks) 
     cdef int first, i
     cdef int count = 0
     cdef int misses = 0
+    cdef int largest = 0  # island's sampled rows
+    cdef int size
     sample_evenly(rows, &sample)
     for first in range(sample.count):
         if held >> first & 1 or count == MAX_LANDMARKS or misses == MAX_MISSES:
@@ -87,11 +91,17 @@ cdef inline int find_landmarks(const Rows* rows, double gap, double* landmarks) 
         if reach == 0:
             misses += 1
             continue
+        size = 0
         for i in range(sample.count):
             if distances[i] <= reach:
                 held |= <uint64_t>1 << i
+                size += 1
+        largest = max(largest, size)
         count += 1
-    return count if 2 * count_bits64(held) >= sample.count else 0
+    if 2 * count_bits64(held) < sample.count:
+        return 0
+    cdef double share = (count_bits64(held) - largest) / <double>sample.count  # of the rows, and so of the centres
+    return count if share * <double>LESSER_SHARE >= 1 or share * share * k >= <double>MIN_DOUBTS else 0
 
 
 cdef inline uint8_t sides_of(const Survey* survey, const void* row, DType dtype) noexcept nogil:
@@ -163,10 +173,10 @@ cdef inline void list_islands(const Survey* survey, Islands* islands, int64_t* i
         next_place[island_of[sides[i]]] += 1
 
 
-cdef inline Islands survey_rows(Arena* arena, Rows* rows, int64_t most, double gap) noexcept nogil:
+cdef inline Islands survey_rows(Arena* arena, Rows* rows, int64_t k, int64_t most, double gap) noexcept nogil:
     cdef Arena temporary = new_arena(arena.context)
     cdef double* landmarks = new_doubles(&temporary, MAX_LANDMARKS * rows.d)
-    cdef int found = 0 if failed(arena.context) else find_landmarks(rows, gap, landmarks)
+    cdef int found = 0 if failed(arena.context) else find_landmarks(rows, k, gap, landmarks)
     cdef Islands islands = one_island(rows)
     cdef Survey survey
     cdef int64_t* index
@@ -192,16 +202,16 @@ cdef inline Islands one_island(const Rows* rows) noexcept nogil:
     return islands
 
 
-ctypedef Islands (*Surveyor)(Arena* arena, Rows* rows, int64_t most, double gap) noexcept nogil
+ctypedef Islands (*Surveyor)(Arena* arena, Rows* rows, int64_t k, int64_t most, double gap) noexcept nogil
 
 
-cdef inline Islands order_by_island(Arena* arena, Rows* rows, int64_t most, double gap) noexcept nogil:
+cdef inline Islands order_by_island(Arena* arena, Rows* rows, int64_t k, int64_t most, double gap) noexcept nogil:
     """If two to `most` islands have landmarks, give the rows an index in their order. Otherwise all are one island.
 
     `gap` is the least around an island, over its width.
     """
     cdef volatile Surveyor survey = survey_rows  # so that it is compiled once, not into each caller
-    return survey(arena, rows, most, gap) if most >= 2 else one_island(rows)
+    return survey(arena, rows, k, most, gap) if most >= 2 else one_island(rows)
 
 
 cdef inline Rows rows_between(const Rows* rows, int64_t start, int64_t stop) noexcept nogil:
