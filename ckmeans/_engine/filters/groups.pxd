@@ -27,7 +27,6 @@ from .tags cimport tag_mask_for
 cdef enum:
     MAX_GROUPS = 64  # a bit for each in a uint64_t
     MANY_SCORES = 512  # for a row: from here on, a batch's scores overflow the second-level cache
-    MANY_SCORES_PER_COLUMN = 16  # from here on, storing a score shows beside its few multiplies
 
 
 cdef struct CenterGroups:
@@ -82,9 +81,8 @@ cdef inline int64_t group_stop(const CenterGroups* groups, int64_t g) noexcept n
 
 
 cdef inline bint keeps_scores(const CenterGroups* groups) noexcept nogil:
-    """Shorts leave so few rows in doubt that it is quicker to score those again than to keep many scores."""
-    cdef int64_t many = min(<int64_t>MANY_SCORES, MANY_SCORES_PER_COLUMN * groups.problem.rows.d)
-    return groups.quantizer.as_bytes or groups.problem.k < many
+    """Shorts leave so few rows in doubt that it is quicker to score those again than to overflow the cache."""
+    return groups.quantizer.as_bytes or groups.problem.k < MANY_SCORES
 
 
 cdef inline void form_groups(CenterGroups* groups, bint layered) noexcept nogil:
