@@ -100,7 +100,6 @@ INPUTS = {
     "tokens": Input(tokens, 160_000, 4096, ("fast", "full", "quantiser")),
     "patches": Input(partial(workloads.patches, 12), 200_000, 8192),
     "groups": Input(partial(workloads.blobs, d=96, groups=5000, spread=0.6), 1_000_000, 16_384, ("fast",)),
-    # The constants of the fits were set on those above.
     "words": Input(words, 30_000, 1024, ("fast", "full", "quantiser")),
     "colours": Input(colours, 100_000, 2048),
     "gradients": Input(gradients, 150_000, 4096, ("fast", "full", "quantiser")),

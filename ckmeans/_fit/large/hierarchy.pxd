@@ -1,4 +1,4 @@
-# Hierarchical k-means: cut the rows into about √k regions, and fit each region's share of k by itself.
+# Hierarchical k-means: cut the rows into up to √k regions, and fit each region's share of k by itself.
 
 from libc.stdint cimport int32_t, uint64_t
 

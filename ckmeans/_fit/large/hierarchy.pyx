@@ -1,4 +1,4 @@
-"""Hierarchical k-means, in which a row meets about √k centres at each of two levels, instead of k."""
+"""Hierarchical k-means, in which a row meets few centres at each of two levels, instead of all k."""
 
 from libc.math cimport isfinite, pow, sqrt
 from libc.stdint cimport int64_t
@@ -22,6 +22,8 @@ from .nested cimport Nested, close_nested, open_nested
 
 cdef int64_t MAX_LEAF_CLUSTERS = 512  # one fit of so many takes no longer than two levels do
 cdef int64_t MAX_UNDIVIDED_CLUSTERS = 255  # at the top, where regions also give the threads their tasks
+cdef int64_t MIN_CLUSTERS_PER_REGION = 64  # on average: more borders save no time. At 128, token vectors lose recall
+cdef int64_t MIN_REGIONS = 16  # as tasks for the threads
 cdef int64_t LEAF_ROWS_PER_CLUSTER = 256  # in a sample: each centre is then within 1/16 of a radius
 cdef int64_t ROWS_PER_REGION = 1024  # the same. With 256, borders cut more groups, and the SSE is up to 0.8% higher
 cdef int64_t TOP_ITERATIONS = 9  # they see only a sample, and take 0.2% more off the SSE than four do
@@ -96,7 +98,7 @@ cdef void fit_hierarchy(
 
 cdef void divide(Regions* regions, const Hierarchy* hierarchy, Branch* branch, bint at_top) noexcept nogil:
     cdef Arena* arena = &regions.arena
-    cdef int64_t count = <int64_t>sqrt(<double>branch.k)
+    cdef int64_t count = max(MIN_REGIONS, min(<int64_t>sqrt(<double>branch.k), branch.k // MIN_CLUSTERS_PER_REGION))
     cdef Clusters coarse = Clusters(
         k=count, centers=new_doubles(arena, count * branch.rows.d), weights=new_doubles(arena, count),
         scatter=new_doubles(arena, count),

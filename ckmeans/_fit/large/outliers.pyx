@@ -42,7 +42,7 @@ cdef struct Outliers:
 
 
 cdef struct Removals:
-    # Clusters whose rows can go to a partner's centre, handed out from the cheapest.
+    # Clusters whose rows can go to a partner, the nearest other centre, handed out from the cheapest.
     int64_t k
     SortItem* by_cost
     int64_t next  # in `by_cost`
@@ -164,16 +164,19 @@ cdef int64_t move_centers(const Outliers* outliers, Arena* arena, int64_t allowe
 cdef Removals list_removals(const RegionalRows* block, Arena* arena) noexcept nogil:
     cdef const ClusterStats* stats = &block.source.stats
     cdef int64_t c, k = block.source.k, d = block.rows.d
-    cdef double* ward = new_doubles(arena, k)
+    cdef double* twos = new_doubles(arena, k)
+    cdef double* squares = new_doubles(arena, k)  # to the partner's centre
     cdef Removals removals = Removals(
         k=k, by_cost=<SortItem*>allocate(arena, k, sizeof(SortItem)), next=0, partner=new_int32s(arena, k),
         removed=<char*>allocate_zeros(arena, k, sizeof(char)), kept=<char*>allocate_zeros(arena, k, sizeof(char)),
     )
     if not failed(arena.context):
-        find_merges(arena.context, block.centers, stats.weights, k, d, stats.exponent, removals.partner, ward)
+        for c in range(k):
+            twos[c] = 2  # Ward's cost is then the squared distance. By true weights, all would choose the lightest
+        find_merges(arena.context, block.centers, twos, k, d, stats.exponent, removals.partner, squares)
     if not failed(arena.context):
-        for c in range(k):  # dearer than a merge, since the partner's centre stays where it is
-            removals.by_cost[c] = sort_item(ward[c] * (1 + stats.weights[c] / stats.weights[removals.partner[c]]), c)
+        for c in range(k):
+            removals.by_cost[c] = sort_item(stats.weights[c] * squares[c], c)
         sort_items(removals.by_cost, k)
     return removals
 
