@@ -17,6 +17,9 @@ cdef double SWAP_SHARE = 0.1  # of the centres, at once
 cdef double MAX_MERGE_COST = 1.5
 cdef double MAX_COST_PER_GAIN = 2.5  # the same over what a split is seen to gain; 1.5 ends up to 0.3% higher
 cdef double MIN_GAIN = 0.005  # of a cluster's share of the SSE, for a swap to count as a success
+# With momentum, a round of swaps must also gain `tol`, as an iteration must, or this much of a cluster's share. Heavy
+# tails otherwise take half of a fit's time for 0.2%.
+cdef double AMPLE_GAIN = 0.25
 cdef int64_t PATIENCE = 2  # failed swaps that end a search
 cdef int64_t PATIENCE_ON_SAMPLE = 4
 # Converged enough to compare with a swap. A lone swap among few clusters gains less than many at once.
@@ -36,8 +39,8 @@ cdef double lloyd_with_swaps(Run* run, double tol, int64_t max_iter, uint64_t* r
         lloyd(run, tol, max_iter)
         return 0
     lloyd(run, max(tol, search_tol(run)), max_iter)
-    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, max_iter - run.iterations, random)
-    search(run, SPLIT, PATIENCE, MAX_MERGE_COST, max_iter - run.iterations, random)
+    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, 0, max_iter - run.iterations, random)
+    search(run, SPLIT, PATIENCE, MAX_MERGE_COST, 0, max_iter - run.iterations, random)
     if run.moved:
         lloyd(run, tol, max_iter - run.iterations)
     return farthest_cost
@@ -48,8 +51,9 @@ cdef double lloyd_with_momentum_and_swaps(
 ) noexcept nogil:
     lloyd_with_momentum(run, tol, max_iter)
     cdef int64_t iterations = run.iterations
-    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, max_iter - run.iterations, random)
-    search(run, SPLIT, PATIENCE, max_merge_cost(run, rows, random), max_iter - run.iterations, random)
+    cdef double min_fall = min(tol, AMPLE_GAIN / run.source.k)
+    cdef double farthest_cost = search(run, RELOCATE, PATIENCE, 0, min_fall, max_iter - run.iterations, random)
+    search(run, SPLIT, PATIENCE, max_merge_cost(run, rows, random), min_fall, max_iter - run.iterations, random)
     if run.iterations > iterations:
         lloyd_with_momentum(run, tol, max_iter - run.iterations)
     return farthest_cost
@@ -59,7 +63,7 @@ cdef void lloyd_with_swaps_on_sample(Run* run, const Rows* rows, int64_t max_ite
     lloyd(run, search_tol(run), max_iter)
     if run.source.k == 1:
         return
-    search(run, SPLIT, PATIENCE_ON_SAMPLE, max_merge_cost(run, rows, random), max_iter, random)
+    search(run, SPLIT, PATIENCE_ON_SAMPLE, max_merge_cost(run, rows, random), 0, max_iter, random)
     if run.moved:
         lloyd(run, search_tol(run), max_iter)
 
@@ -76,11 +80,12 @@ cdef double search_tol(const Run* run) noexcept nogil:
 
 
 cdef double search(
-    Run* run, Move move, int64_t patience, double max_cost, int64_t max_rounds, uint64_t* random
+    Run* run, Move move, int64_t patience, double max_cost, double min_fall, int64_t max_rounds, uint64_t* random
 ) noexcept nogil:
     """Try rounds of swaps until `patience` of them have failed. Each failure makes the next round smaller.
 
-    A split's merge may cost `max_cost` times its cluster's scatter.
+    A split's merge may cost `max_cost` times its cluster's scatter. A round fails unless the SSE falls by `min_fall`
+    of itself.
     Return the highest `farthest_cost` that relocations have met.
     """
     cdef Source* source = run.source
@@ -104,7 +109,7 @@ cdef double search(
         reassign(run)
         if move == SPLIT or source.stats.sse < best_sse:  # a relocation pays at once, or never
             try_to_beat(run, best_sse)
-        if not source.stats.sse < best_sse * (1 - MIN_GAIN * n_swaps / source.k):
+        if not source.stats.sse < best_sse * (1 - max(min_fall, MIN_GAIN * n_swaps / source.k)):
             failures += 1
             max_swaps = (n_swaps + 2) // 3
             if move == RELOCATE and n_swaps == 1:  # it would be proposed again
