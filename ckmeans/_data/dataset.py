@@ -160,7 +160,7 @@ class Dataset:
     def raise_bad_cell(self) -> NoReturn:
         """Follow the engine's NotFiniteError with an error that names the cell."""
         self.check_finite()
-        raise ValueError("X changed while it was being read, or its centres are not finite")
+        raise ValueError("X has values so far apart that a centre overflows float64, or changed while it was read")
 
     # Starts
 

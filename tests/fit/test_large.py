@@ -228,3 +228,9 @@ def test_a_fast_model_is_saved_with_its_effort(tmp_path):
     loaded = ckmeans.load(tmp_path / "model.json")
     assert loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.predict(NOISE), model.labels_)
+
+
+def test_values_that_span_more_than_float64_are_named_as_the_cause():
+    X = np.random.default_rng(0).uniform(-1, 1, (4000, 2)) * 1.7e308
+    with pytest.raises(ValueError, match="so far apart"):
+        KMeans(1100).fit(X)
