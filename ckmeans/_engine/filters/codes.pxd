@@ -70,6 +70,7 @@ cdef struct Quantizer:
     const Frame* frame
     int64_t d
     bint as_bytes
+    bint paired  # for shorts, and centres that fill half a vector at most: a load gets two words of each
     int64_t depth  # 32-bit words in a code
     int64_t stride  # the same, padded
     float slack
@@ -81,7 +82,6 @@ cdef struct Codebook:
     # `codes.step` holds a score's factor of -2 as well.
     Codes codes
     int32_t* center  # in each slot
-    bint paired  # the centres fill half a vector at most, so a load gets two words of each, in half as many steps
 
 
 cdef struct EncoderScratch:
@@ -95,7 +95,6 @@ cdef inline bint bytes_pay(int64_t d, int64_t k) noexcept nogil:
 
 
 cdef inline bint pairs_pay(int64_t d, int64_t k) noexcept nogil:
-    """Such centres are too few for bytes."""
     return HAS_PAIRS and 2 * k <= LANES and d >= MIN_PAIRED_COLUMNS
 
 
@@ -109,6 +108,7 @@ cdef inline Quantizer new_quantizer(const Frame* frame, int64_t d, bint as_bytes
     quantizer.frame = frame
     quantizer.d = d
     quantizer.as_bytes = as_bytes
+    quantizer.paired = False
     quantizer.depth = ceil_div(d, per_word)
     quantizer.stride = round_up(d, LANES) // per_word
     quantizer.slack = norm_slack(d)
@@ -313,7 +313,6 @@ cdef inline void open_codebook(Codebook* book, Arena* arena, int64_t d, int64_t 
     cdef int64_t slots = round_up(k, LANES)
     cdef int32_t* words = new_int32s(arena, slots * max_words_per_point(d))
     book.center = new_int32s(arena, slots)
-    book.paired = False
     if failed(arena.context):
         return
     book.codes = codes_in(words, ceil_div(d, SHORTS_PER_WORD), slots)
@@ -350,7 +349,7 @@ cdef inline void encode_center_rows(
 
     cdef int32_t* words = book.codes.words + slot * quantizer.depth
     cdef int32_t bias_bits = <int32_t>(<uint32_t>BYTE_BIAS * 0x01010101u) if quantizer.as_bytes else 0
-    if book.paired:
+    if quantizer.paired:
         for j in range(ceil_div(quantizer.depth, 2)):
             for r in range(LANES // 2):
                 memcpy(words + j * LANES + 2 * r, codes.words + r * quantizer.stride + 2 * j, 2 * sizeof(int32_t))

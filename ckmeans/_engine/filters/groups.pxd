@@ -20,7 +20,7 @@ from .codes cimport (
     pairs_pay,
 )
 from .error_bounds cimport MIN_LENGTH, center_error_above, distance_above, scored_distance_below
-from .scores cimport Scorer, score_pairs, scorer_for
+from .scores cimport Scorer, scorer_for
 from .tags cimport tag_mask_for
 
 
@@ -50,6 +50,7 @@ cdef struct CenterGroups:
 
 cdef inline void use_codes(CenterGroups* groups, const Frame* frame, bint as_bytes) noexcept nogil:
     groups.quantizer = new_quantizer(frame, groups.problem.rows.d, as_bytes)
+    groups.quantizer.paired = not as_bytes and pairs_pay(groups.problem.rows.d, groups.problem.k)
     groups.score = scorer_for(&groups.quantizer)
     groups.true_scores = False
     groups.tracking = False
@@ -66,9 +67,6 @@ cdef inline void open_groups(CenterGroups* groups, Arena* arena, int64_t max_cou
     if keep_previous:
         groups.previous = new_doubles(arena, k * d)
     open_codebook(&groups.book, arena, d, k)
-    if pairs_pay(d, k):
-        groups.book.paired = True
-        groups.score = score_pairs
     groups.group_of = new_int32s(arena, round_up(k, LANES))
     groups.drift = new_floats(arena, round_up(k, LANES))
     groups.group_drift = new_floats(arena, groups.count)

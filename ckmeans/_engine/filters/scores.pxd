@@ -6,9 +6,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.memory cimport CACHE_LINE
 from ..runtime.simd cimport (
-    BYTE_BIAS, HAS_BYTES, LANES, TILE_ROWS, f_add, f_bits, f_fma, f_le, f_least, f_load, f_min, f_mul, f_of_ints, f_set,
-    f_store, i_add, i_dot_bytes, i_dot_shorts, i_evens, i_load, i_max, i_min, i_odds, i_set, i_set_pair, i_store,
-    i_store_masked, prefetch_far, vf, vi,
+    BYTE_BIAS, HAS_BYTES, HAS_PAIRS, LANES, TILE_ROWS, f_add, f_bits, f_fma, f_le, f_least, f_load, f_min, f_mul,
+    f_of_ints, f_set, f_store, i_add, i_dot_bytes, i_dot_shorts, i_evens, i_load, i_max, i_min, i_odds, i_set,
+    i_set_pair, i_store, i_store_masked, prefetch_far, vf, vi,
 )
 from ..runtime.vectors cimport MAX_LANES, f_where, numbers_from
 from .codes cimport Codes, Quantizer
@@ -76,7 +76,7 @@ cdef enum Variant:
     BYTES
     SHORTS
     UNSTORED_SHORTS  # whose scores are not wanted
-    PAIRED_SHORTS  # as in `Codebook.paired`
+    PAIRED_SHORTS  # as in `Quantizer.paired`
 
 
 cdef struct TileKind:
@@ -317,6 +317,8 @@ cdef inline void score_bytes(const Scoring* request) noexcept nogil:
 cdef inline Scorer scorer_for(const Quantizer* quantizer) noexcept nogil:
     if HAS_BYTES and quantizer.as_bytes:
         return score_bytes
+    if HAS_PAIRS and quantizer.paired:
+        return score_pairs
     return score_shorts
 
 
