@@ -1,6 +1,6 @@
 """Time ckmeans on large and awkward data, beside its peers. Each figure in docs/large-data.md comes from here.
 
-    python benchmarks/large.py [cosine] [sparse] [minibatch] [batches] [dask] [mapped]
+    python benchmarks/large.py [cosine] [sparse] [minibatch] [batches] [mapped] [dask]
 
 Needs the `dask` extra, and scikit-learn, dask-ml, faiss-cpu, huggingface_hub and safetensors. `mapped` needs Linux,
 and writes 4 GiB to the temporary folder. Every SSE is recomputed here in float64 from the centres and labels.
@@ -295,7 +295,7 @@ def mapped() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cosine, sparse, minibatch, batches, dask, mapped)}
+    parts = {part.__name__: part for part in (cosine, sparse, minibatch, batches, mapped, dask)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", nargs="*", help=", ".join(parts))
     names = parser.parse_args().part or list(parts)
@@ -312,7 +312,7 @@ def main() -> None:
     for module in ("faiss", "sklearn", "dask_ml"):
         for package in installed.get(module, ()):
             print(package, version(package))
-    for name in names:
+    for name in sorted(names, key=list(parts).index):  # Dask last, since its cluster sets OMP_NUM_THREADS to 1
         parts[name]()
 
 
