@@ -69,6 +69,8 @@ class BuildExtensions(build_ext):
         for extension, translation in zip(self.extensions, translated, strict=True):
             extension.sources = translation.sources
             extension.extra_compile_args = flags_for(extension.name.rpartition(".")[2], msvc)
+            if not msvc and "CKMEANS_CFLAGS" not in os.environ:  # the names of local functions only swell the wheel
+                extension.extra_link_args = ["-Wl,-x"]
         super().build_extensions()
 
 
